@@ -16,7 +16,7 @@ include(cmake/Dependencies.cmake)
 # own would be padded with empty entries, which mean the current directory.
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 foreach(part base schemas simulator analysis/binary analysis/system analysis/profile
-        injection/preload injection/recorder injection/simulation injection/collector
+        injection/preload injection/recorder injection/bridge injection/collector
         injection/device profiler)
     add_subdirectory(${part})
 endforeach()

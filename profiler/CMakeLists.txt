@@ -4,7 +4,7 @@ add_library(warpstat_profiler STATIC ${sources})
 target_link_libraries(warpstat_profiler PUBLIC
     warpstat_profile warpstat_binary warpstat_system warpstat_schemas)
 
-# An asset such as output/page.css becomes `const char page_css[]`.
+# An asset such as formats/page.css becomes `const char page_css[]`.
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS *.css *.js *.html *.ptx)
 foreach(asset ${assets})
     get_filename_component(name ${asset} NAME)

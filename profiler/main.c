@@ -1,4 +1,4 @@
-#include "profiler/help.h"
+#include "profiler/cli/help.h"
 
 const struct command *const commands[] = {
     &run_command,    &report_command, &inspect_command, &diff_command, &explain_command,

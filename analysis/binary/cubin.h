@@ -4,7 +4,7 @@
 #include "analysis/binary/image.h"
 #include "base/arena.h"
 #include "base/text.h"
-#include "schemas/record.h"
+#include "schemas/tables/record.h"
 
 struct cubin;
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/binary/arch.h"
-#include "schemas/record.h"
+#include "schemas/tables/record.h"
 
 /* Where limits tie, the earlier one is named. */
 enum occupancy_limiter {

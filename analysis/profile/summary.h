@@ -8,7 +8,7 @@
 
 #include "analysis/profile/spread.h"
 #include "analysis/system/diagnosis.h"
-#include "schemas/profile_read.h"
+#include "schemas/store/profile_read.h"
 
 /* One entry's times in one run. The warm-up is the entry's first launch in each process. */
 struct run_times {

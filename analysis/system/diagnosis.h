@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analysis/system/facts.h"
-#include "schemas/cause.h"
+#include "schemas/tables/cause.h"
 
 /* The strings are static or in the caller's arena, and never NULL. */
 struct diagnosis {

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
-#include "schemas/profile_read.h"
+#include "schemas/store/profile_read.h"
 
 enum { KEY_BYTES = 128 };
 

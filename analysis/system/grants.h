@@ -3,7 +3,7 @@
 
 #include "analysis/system/facts.h"
 #include "base/text.h"
-#include "schemas/cause.h"
+#include "schemas/tables/cause.h"
 
 struct grant {
     const char *title;

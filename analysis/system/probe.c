@@ -4,7 +4,7 @@
 
 #include "base/child.h"
 #include "base/installation.h"
-#include "schemas/environment.h"
+#include "schemas/session/environment.h"
 
 /* CUPTI and the driver may print too, so a line counts only if it starts with a plain key. */
 static void add_lines(struct facts *facts, char *lines, struct arena *arena)

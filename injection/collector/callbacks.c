@@ -6,11 +6,11 @@
 #include "injection/collector/launches.h"
 #include "injection/collector/sampling/gate.h"
 #include "injection/collector/sampling/policy.h"
-#include "injection/collector/shadow/images.h"
 #include "injection/collector/targets.h"
 #include "injection/collector/trace/window.h"
 #include "injection/collector/worker.h"
 #include "injection/recorder/recorder.h"
+#include "injection/shadow/images.h"
 
 typedef void api_handler(CUpti_CallbackId id, const CUpti_CallbackData *data);
 

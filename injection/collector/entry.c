@@ -17,7 +17,7 @@
 #include "injection/collector/worker.h"
 #include "injection/preload/collector_entry.h"
 #include "injection/recorder/nvtx.h"
-#include "schemas/job.h"
+#include "schemas/session/job.h"
 
 static atomic_bool tracing;
 /* A child inherits it. CUDA cannot be used in the child of a process that has initialized it. */

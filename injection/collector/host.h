@@ -3,7 +3,7 @@
 
 #include "analysis/system/facts.h"
 #include "injection/collector/cupti_api.h"
-#include "schemas/cause.h"
+#include "schemas/tables/cause.h"
 
 /* The CUPTI to load, valid for good, or NULL. */
 const char *host_find_cupti(int driver_version);

@@ -15,7 +15,7 @@ endfunction()
 
 add_library(warpstat_cuda_errors STATIC errors.c)
 warpstat_api(driver cuda.h cudaEGL.h cudaGL.h cudaVDPAU.h)
-target_link_libraries(warpstat_driver PUBLIC warpstat_simulation ${CMAKE_DL_LIBS})
+target_link_libraries(warpstat_driver PUBLIC warpstat_bridge ${CMAKE_DL_LIBS})
 warpstat_api(runtime cuda_runtime_api.h cuda_egl_interop.h cuda_gl_interop.h cuda_vdpau_interop.h)
 
 file(GLOB sources CONFIGURE_DEPENDS profiling/*.c)

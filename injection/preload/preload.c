@@ -9,7 +9,7 @@
 
 #include "base/installation.h"
 #include "injection/preload/collector_entry.h"
-#include "schemas/environment.h"
+#include "schemas/session/environment.h"
 
 static char own_path[PATH_MAX];
 

@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "base/array.h"
-#include "schemas/profile_write.h"
+#include "schemas/store/profile_write.h"
 
 enum entry_kind {
     ENTRY_DEVICE,

@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "schemas/destination.h"
-#include "schemas/environment.h"
-#include "schemas/parts.h"
+#include "schemas/session/destination.h"
+#include "schemas/session/environment.h"
+#include "schemas/session/parts.h"
 
 #define LONGEST_COMMAND (2 * MIB)
 

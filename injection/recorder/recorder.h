@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "schemas/environment.h"
-#include "schemas/record.h"
+#include "schemas/session/environment.h"
+#include "schemas/tables/record.h"
 
 struct recorder_source {
     bool simulated;

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analysis/system/facts.h"
-#include "schemas/census.h"
-#include "schemas/profile_write.h"
+#include "schemas/store/census.h"
+#include "schemas/store/profile_write.h"
 
 /* Stores why, unless a process has said so already, and the compiled figures of the program's
  * kernels. */

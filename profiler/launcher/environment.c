@@ -8,7 +8,7 @@
 
 #include "base/hash.h"
 #include "base/installation.h"
-#include "schemas/environment.h"
+#include "schemas/session/environment.h"
 
 static void set_here(struct environment *environment, const char *name, const char *value)
 {

@@ -1,6 +1,6 @@
 #include "profiler/launcher/options.h"
 
-#include "schemas/environment.h"
+#include "schemas/session/environment.h"
 
 #define FIELD(name) offsetof(struct run_options, name)
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profiler/cli.h"
+#include "profiler/cli/cli.h"
 
 /* What is not given is 0 or NULL, but for `counters`, which is then -1. */
 struct run_options {

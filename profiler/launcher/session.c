@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "schemas/parts.h"
+#include "schemas/session/parts.h"
 
 /* A directory, since mkdir is atomic even where file locks fail. */
 #define LOCK "publishing"

@@ -1,8 +1,8 @@
 /* The launcher's side of a session folder: merging its parts, and tidying up. */
 #pragma once
 
-#include "schemas/destination.h"
-#include "schemas/merge.h"
+#include "schemas/session/destination.h"
+#include "schemas/store/merge.h"
 
 /* Where this launcher stands among those that share the session. */
 enum turn {

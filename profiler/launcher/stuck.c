@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "profiler/cli.h"
-#include "schemas/parts.h"
+#include "profiler/cli/cli.h"
+#include "schemas/session/parts.h"
 
 #define SUSPICIOUS_SECONDS 10
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "schemas/profile_write.h"
+#include "schemas/store/profile_write.h"
 
 struct stuck_watch {
     const char *session;

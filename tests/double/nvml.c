@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "injection/collector/shadow/nvml.h"
+#include "injection/shadow/nvml.h"
 #include "tests/double/common/journal.h"
 #include "tests/double/driver/link.h"
 

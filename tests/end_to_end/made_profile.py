@@ -38,7 +38,7 @@ def validate(report):
         import jsonschema
     except ImportError:
         raise unittest.SkipTest("scripts/setup has not installed jsonschema") from None
-    schema = json.loads((ROOT / "schemas/report.schema.json").read_text())
+    schema = json.loads((ROOT / "schemas/tables/report.schema.json").read_text())
     jsonschema.Draft202012Validator(schema).validate(report)
     return report
 
@@ -52,7 +52,7 @@ class MadeProfile:
         self.db.executescript(
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
             "PRAGMA application_id = 0x57535441; PRAGMA user_version = 1;"
-            + (ROOT / "schemas/schema.sql").read_text()
+            + (ROOT / "schemas/tables/schema.sql").read_text()
         )
         self.clock_ns = 0
         self.processes = 0

@@ -103,7 +103,7 @@ class Docs(harness.Case):
             self.assertIn(f"(docs/{page.name})", readme)
 
     def test_every_setting_is_documented(self):
-        header = (ROOT / "schemas/environment.h").read_text().split("its libraries alone")[0]
+        header = (ROOT / "schemas/session/environment.h").read_text().split("its libraries alone")[0]
         for name in re.findall(r'"(WARPSTAT_\w+)"', header):
             self.assertIn(name, (ROOT / "docs/commands.md").read_text())
 

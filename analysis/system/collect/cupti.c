@@ -4,7 +4,7 @@
 #include "analysis/system/collect/collect.h"
 #include "analysis/system/releases.h"
 #include "base/installation.h"
-#include "schemas/environment.h"
+#include "schemas/session/environment.h"
 
 #define LIBRARY_PREFIX "libcupti.so."
 

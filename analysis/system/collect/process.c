@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "analysis/system/collect/collect.h"
-#include "schemas/environment.h"
+#include "schemas/session/environment.h"
 
 #define ENVIRONMENT_BYTES (4 * MIB)
 #define ACCOUNTS_BYTES (16 * MIB)

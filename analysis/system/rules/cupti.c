@@ -2,7 +2,7 @@
 #include "analysis/system/releases.h"
 #include "analysis/system/rules/rules.h"
 #include "base/file.h"
-#include "schemas/environment.h"
+#include "schemas/session/environment.h"
 
 enum { SUPPORT_UNSUPPORTED = 1, SUPPORT_DISABLED = 2 };
 

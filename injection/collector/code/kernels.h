@@ -3,7 +3,7 @@
 
 #include "analysis/binary/cubin.h"
 #include "injection/collector/devices.h"
-#include "schemas/cause.h"
+#include "schemas/tables/cause.h"
 
 struct kernel {
     uint32_t id;

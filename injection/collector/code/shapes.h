@@ -3,7 +3,7 @@
 
 #include "injection/collector/code/kernels.h"
 #include "injection/collector/launch_call.h"
-#include "schemas/metric.h"
+#include "schemas/tables/metric.h"
 
 /* The row's id, adding it if need be. 0 for a NULL kernel, and when memory runs out. */
 uint32_t shapes_find(const struct kernel *kernel, const struct device *device,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "injection/collector/cupti_api.h"
-#include "schemas/metric.h"
+#include "schemas/tables/metric.h"
 
 #define COUNTER_LIMIT 9
 

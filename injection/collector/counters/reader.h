@@ -2,7 +2,7 @@
 #pragma once
 
 #include "injection/collector/devices.h"
-#include "schemas/metric.h"
+#include "schemas/tables/metric.h"
 
 /*
  * Whether the device's counters are worth trying: CAUSE_NONE, or why not. The first call for a

@@ -11,7 +11,7 @@
 #include <stdint.h>
 
 #include "injection/collector/devices.h"
-#include "schemas/cause.h"
+#include "schemas/tables/cause.h"
 
 /* Call once, before the rest. */
 void gate_init(void);

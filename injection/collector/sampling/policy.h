@@ -2,7 +2,7 @@
 #pragma once
 
 #include "injection/collector/targets.h"
-#include "schemas/environment.h"
+#include "schemas/session/environment.h"
 
 /* Call before the rest. Borrows the settings for good. */
 void policy_init(const struct settings *settings, int world_size);

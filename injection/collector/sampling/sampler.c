@@ -5,10 +5,10 @@
 #include "injection/collector/deadline.h"
 #include "injection/collector/sampling/gate.h"
 #include "injection/collector/sampling/policy.h"
-#include "injection/collector/shadow/shadow.h"
 #include "injection/collector/teardown.h"
 #include "injection/collector/trace/timeline.h"
 #include "injection/collector/worker.h"
+#include "injection/shadow/shadow.h"
 
 /* A device that stays busy this many times in a row probably runs a persistent kernel. */
 #define BUSY_LIMIT 3

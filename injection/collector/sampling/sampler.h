@@ -2,7 +2,7 @@
 #pragma once
 
 #include "injection/collector/targets.h"
-#include "schemas/record.h"
+#include "schemas/tables/record.h"
 
 struct sampled_launch {
     struct target *target;

@@ -11,7 +11,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "injection/simulation/module.h"
+#include "injection/bridge/module.h"
 
 enum { DRIVER_MAX_DEVICES = 16 };
 

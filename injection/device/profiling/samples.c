@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "injection/bridge/figures.h"
 #include "injection/recorder/recorder.h"
-#include "injection/simulation/figures.h"
 
 /* Launches that wait to be stored as one sample, whose figures are still sums. */
 struct pooled {

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "schemas/record.h"
+#include "schemas/tables/record.h"
 #include "simulator/simulator.h"
 
 enum { SAMPLES_KEPT_APART = 16 };

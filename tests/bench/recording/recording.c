@@ -8,9 +8,9 @@
 #include "base/clock.h"
 #include "base/installation.h"
 #include "injection/recorder/recorder.h"
-#include "schemas/database.h"
-#include "schemas/merge.h"
-#include "schemas/profile_write.h"
+#include "schemas/store/database.h"
+#include "schemas/store/merge.h"
+#include "schemas/store/profile_write.h"
 
 #define LAUNCHES 5000000
 #define CHUNK 1000

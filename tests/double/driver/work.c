@@ -1,6 +1,6 @@
 /* Turns the simulator's work into what a GPU would have reported: counts, and times on a clock. */
 #include "base/clock.h"
-#include "injection/simulation/module.h"
+#include "injection/bridge/module.h"
 #include "tests/double/driver/parts.h"
 
 enum { LEAST_NS = 2000, BYTES_PER_NS = 2000, INSTRUCTIONS_PER_NS = 1000 };

@@ -1,5 +1,5 @@
 /* The attributes of cuLaunchKernelEx that change what a kernel computes. */
-#include "injection/collector/shadow/arguments.h"
+#include "injection/shadow/arguments.h"
 #include "tests/unit/unit.h"
 
 static struct launch_attributes read_one(CUlaunchAttribute attribute)

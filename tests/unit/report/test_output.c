@@ -2,11 +2,11 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "profiler/output/csv.h"
-#include "profiler/output/json.h"
-#include "profiler/output/safe_text.h"
-#include "profiler/output/table.h"
-#include "profiler/output/units.h"
+#include "profiler/formats/csv.h"
+#include "profiler/formats/json.h"
+#include "profiler/formats/safe_text.h"
+#include "profiler/formats/table.h"
+#include "profiler/formats/units.h"
 #include "tests/unit/unit.h"
 
 static void start(struct output *out, size_t width)

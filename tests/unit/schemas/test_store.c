@@ -3,10 +3,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "schemas/job.h"
-#include "schemas/parts.h"
-#include "schemas/profile_write.h"
-#include "schemas/store.h"
+#include "schemas/session/job.h"
+#include "schemas/session/parts.h"
+#include "schemas/store/profile_write.h"
+#include "schemas/store/store.h"
 #include "tests/unit/unit.h"
 
 #define ORIGIN_NS 1000000

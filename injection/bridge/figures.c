@@ -1,0 +1,128 @@
+#include "injection/bridge/figures.h"
+
+#include <stddef.h>
+
+#define COUNTED(metric, traffic, member)                                    \
+    {                                                                       \
+        METRIC_##metric, SIM_##traffic, offsetof(struct sim_counts, member) \
+    }
+
+static const struct {
+    enum metric metric;
+    enum sim_traffic traffic;
+    size_t offset;
+} counted[] = {
+    COUNTED(LOCAL_LOAD_REQUESTS, LOCAL_LOAD, requests),
+    COUNTED(LOCAL_STORE_REQUESTS, LOCAL_STORE, requests),
+    COUNTED(LOCAL_LOAD_SECTORS, LOCAL_LOAD, sectors),
+    COUNTED(LOCAL_STORE_SECTORS, LOCAL_STORE, sectors),
+    COUNTED(SHARED_LOAD_WAVEFRONTS, SHARED_LOAD, wavefronts),
+    COUNTED(SHARED_STORE_WAVEFRONTS, SHARED_STORE, wavefronts),
+    COUNTED(SHARED_LOAD_CONFLICTS, SHARED_LOAD, conflicts),
+    COUNTED(SHARED_STORE_CONFLICTS, SHARED_STORE, conflicts),
+    COUNTED(GLOBAL_LOAD_SECTORS, GLOBAL_LOAD, sectors),
+    COUNTED(GLOBAL_STORE_SECTORS, GLOBAL_STORE, sectors),
+};
+
+static const enum bound bounds[] = {
+    [SIM_EXACT] = BOUND_EXACT,
+    [SIM_ESTIMATE] = BOUND_ESTIMATE,
+    [SIM_AT_LEAST] = BOUND_AT_LEAST,
+};
+
+static const enum site_kind site_kinds[SIM_TRAFFIC_COUNT] = {
+    [SIM_SHARED_LOAD] = SITE_SHARED_LOAD,     [SIM_SHARED_STORE] = SITE_SHARED_STORE,
+    [SIM_SHARED_ATOMIC] = SITE_SHARED_ATOMIC, [SIM_SHARED_ASYNC_COPY] = SITE_SHARED_COPY,
+    [SIM_GLOBAL_LOAD] = SITE_GLOBAL_LOAD,     [SIM_GLOBAL_STORE] = SITE_GLOBAL_STORE,
+    [SIM_GLOBAL_ATOMIC] = SITE_GLOBAL_ATOMIC, [SIM_LOCAL_LOAD] = SITE_LOCAL_LOAD,
+    [SIM_LOCAL_STORE] = SITE_LOCAL_STORE,
+};
+
+static enum cause why_inexact(const struct sim_result *result, enum sim_traffic traffic,
+                              enum cause sampled)
+{
+    bool shared = traffic == SIM_SHARED_LOAD || traffic == SIM_SHARED_STORE;
+    bool local = traffic == SIM_LOCAL_LOAD || traffic == SIM_LOCAL_STORE;
+
+    if (result->bounds[traffic] == SIM_EXACT)
+        return CAUSE_NONE;
+    if (result->bounds[traffic] == SIM_AT_LEAST && result->unmodelled)
+        return CAUSE_UNCOUNTED_ACCESS;
+    if (result->sampled)
+        return sampled;
+    if (shared && result->merging_differs)
+        return CAUSE_MERGING_DIFFERS;
+    return local && result->spills_added ? CAUSE_SPILL_TRAFFIC : CAUSE_NONE;
+}
+
+/* A footprint is never the traffic itself: caches take from it, and evictions add to it. */
+static struct figure footprint(uint64_t bytes, enum cause cause)
+{
+    return (struct figure){(double)bytes, SOURCE_SIMULATED, BOUND_ESTIMATE, cause};
+}
+
+static void set_dram_figures(const struct sim_result *result, enum cause sampled,
+                             struct figures *figures)
+{
+    const struct sim_footprint *read = &result->dram_read, *write = &result->dram_write;
+    enum cause cause = result->sampled ? sampled : CAUSE_NONE;
+
+    if (result->dram_bound == SIM_AT_LEAST && result->unmodelled)
+        cause = CAUSE_UNCOUNTED_ACCESS;
+    figures->of[METRIC_DRAM_READ_BYTES] =
+        footprint(read->bytes, result->reuse_exceeds_l2 ? CAUSE_REUSE_EXCEEDS_L2 : cause);
+    figures->of[METRIC_DRAM_WRITE_BYTES] = footprint(write->bytes, cause);
+    if (result->dram_bound == SIM_AT_LEAST) {
+        figures->of[METRIC_DRAM_READ_BYTES].bound = BOUND_AT_LEAST;
+        figures->of[METRIC_DRAM_WRITE_BYTES].bound = BOUND_AT_LEAST;
+    }
+    if (result->sampled) {
+        figures->of[METRIC_DRAM_BYTES_LOW] = footprint(read->low_bytes + write->low_bytes, cause);
+        figures->of[METRIC_DRAM_BYTES_HIGH] =
+            footprint(read->high_bytes + write->high_bytes, cause);
+    }
+}
+
+void simulation_figures(const struct sim_result *result, enum cause sampled,
+                        struct figures *figures)
+{
+    for (size_t i = 0; i < COUNT_OF(counted); i++) {
+        enum sim_traffic traffic = counted[i].traffic;
+        const uint64_t *count =
+            (const void *)((const char *)&result->totals[traffic] + counted[i].offset);
+
+        figures->of[counted[i].metric] = (struct figure){
+            .value = (double)*count,
+            .source = SOURCE_SIMULATED,
+            .bound = bounds[result->bounds[traffic]],
+            .cause = why_inexact(result, traffic, sampled),
+        };
+    }
+    set_dram_figures(result, sampled, figures);
+}
+
+struct site_record *simulation_sites(const struct sim_result *result, struct arena *arena)
+{
+    struct site_record *sites = arena_new(arena, struct site_record, result->site_count + 1);
+
+    for (size_t i = 0; sites && i < result->site_count; i++) {
+        const struct sim_site *site = &result->sites[i];
+
+        sites[i] = (struct site_record){
+            .kind = site_kinds[site->traffic],
+            .file = site->file,
+            .line = site->line,
+            .instruction = site->instruction,
+            .ptx_line = site->ptx_line,
+            .width_bytes = site->lane_bytes,
+            .requests = site->counts.requests,
+            .wavefronts = site->counts.wavefronts,
+            .conflicts = site->counts.conflicts,
+            .sectors = site->counts.sectors,
+            .ideal_sectors = site->counts.ideal_sectors,
+            .has_stride = site->has_stride,
+            .stride_bytes = site->stride_bytes,
+        };
+    }
+    return sites;
+}

@@ -1,0 +1,43 @@
+/*
+ * Which image each kernel handle came from, learned by watching the program load its code. Names
+ * play no part: two modules may hold different kernels of one name. Thread-safe.
+ */
+#pragma once
+
+#include <cupti.h>
+#include <stdatomic.h>
+
+#include "analysis/binary/image.h"
+#include "schemas/tables/cause.h"
+
+/* Images that the program may free are copied, up to this much at any one time. */
+#define IMAGES_COPY_LIMIT_BYTES (64 * MIB)
+
+struct loaded_image {
+    uint32_t origin;   /* never reused, as handles are */
+    CUcontext context; /* of a module */
+    CUmodule module;   /* one of these two is set */
+    CUlibrary library;
+    enum cause absent; /* why `image` is empty, or CAUSE_NONE */
+    struct image image;
+    const void *pointer; /* to the image, or to the wrapper that lists what was linked into it */
+
+    atomic_uint references;
+    void *copy;         /* NULL where `image` lies in one of the program's own files */
+    uint64_t head_hash; /* tells whether it still does */
+};
+
+/* The driver calls that images_observe wants to see. The list ends with 0. */
+extern const CUpti_CallbackId images_callbacks[];
+/* Call it after origins_on_call. Makes no driver call, and ignores other callbacks. */
+void images_observe(CUpti_CallbackId id, const CUpti_CallbackData *data);
+/* A context takes its modules with it. */
+void images_forget_context(CUcontext context);
+
+/* For a function, kernel, module or library. NULL if unknown; otherwise release it. */
+struct loaded_image *images_find(const void *handle);
+/* Accepts NULL. */
+void images_release(struct loaded_image *loaded);
+
+/* False once the library that held the image has been closed. */
+bool images_still_readable(const struct loaded_image *loaded);

@@ -1,0 +1,301 @@
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analysis/system/cupti_search.h"
+#include "base/clock.h"
+#include "profiler/launcher/empty.h"
+#include "profiler/launcher/program.h"
+#include "profiler/launcher/revision.h"
+#include "profiler/launcher/session.h"
+#include "profiler/launcher/stuck.h"
+#include "profiler/views/report/report.h"
+#include "schemas/session/environment.h"
+#include "schemas/session/parts.h"
+
+struct launcher {
+    struct run_options options;
+    struct program program;
+    struct destination destination;
+    struct environment environment;
+    struct facts facts;
+    struct run_record run;
+    struct arena arena;
+};
+
+/*
+ * The launcher's own rows go into parts like any process's, a new one each time. `finish_part`
+ * gives the part its name, so that no reader ever sees half of one.
+ */
+static struct profile_writer *begin_part(struct launcher *launcher, const char **stem,
+                                         struct error *err)
+{
+    struct arena *arena = &launcher->arena;
+
+    *stem = arena_printf(arena, "%s/" PART_LAUNCHER "%s", launcher->destination.session,
+                         parts_unique_name(arena, clock_wall_ns()));
+    const char *path = arena_printf(arena, "%s" PART_NEW, *stem);
+    struct profile_writer *writer = NULL;
+
+    if (arena->failed)
+        error_no_memory(err);
+    else if (file_make_directories(launcher->destination.session, err))
+        writer = profile_begin(path, true, 0, err);
+    if (writer)
+        profile_put_run(writer, &launcher->run);
+    else if (path)
+        parts_remove(path);
+    return writer;
+}
+
+static bool finish_part(struct launcher *launcher, struct profile_writer *writer, const char *stem,
+                        struct error *err)
+{
+    const char *draft = arena_printf(&launcher->arena, "%s" PART_NEW, stem);
+    const char *path = arena_printf(&launcher->arena, "%s" PART_DONE, stem);
+
+    if (!profile_commit(writer, err) || !draft || !path) {
+        if (draft)
+            parts_remove(draft);
+        return false;
+    }
+    return rename(draft, path) == 0 || error_set(err, "%s", strerror(errno));
+}
+
+/* Before the program starts, so that a killed run still knows its command and its host. */
+static bool record_start(struct launcher *launcher, int repetition, struct error *err)
+{
+    const struct run_options *options = &launcher->options;
+    struct run_record *run = &launcher->run;
+    const char *stem;
+
+    run->key = arena_printf(&launcher->arena, "%s/%d", launcher->destination.key, repetition);
+    run->repetition = repetition;
+    run->started_ns = clock_wall_ns();
+    run->exit_code = -1;
+    if (!run->key || !environment_name_run(&launcher->environment, run->key, run->started_ns))
+        return error_no_memory(err);
+    struct profile_writer *writer = begin_part(launcher, &stem, err);
+
+    if (writer) {
+        array_each (fact, &launcher->facts.list)
+            profile_put_fact(writer, fact->key, fact->value);
+        if (options->delay_ms || options->duration_ms || options->wait_for_start)
+            profile_put_note(writer, &(struct note_record){CAUSE_OUTSIDE_WINDOW});
+    }
+    return (writer && finish_part(launcher, writer, stem, err)) ||
+           error_wrap(err, "cannot write %s", launcher->destination.name);
+}
+
+/* A failure here is left for the merge, which comes next, to meet and report. */
+static void record_end(struct launcher *launcher, struct outcome outcome, bool parts_vanished)
+{
+    const char *stem;
+
+    launcher->run.exit_code = outcome.exit_code;
+    launcher->run.signal = outcome.signal;
+    struct profile_writer *writer = begin_part(launcher, &stem, NULL);
+
+    if (!writer)
+        return;
+    if (parts_vanished)
+        profile_put_note(writer, &(struct note_record){
+                                     CAUSE_RECORDING_STOPPED,
+                                     .detail = "Its parts were deleted while the program ran."});
+    stuck_record(launcher->destination.session, writer);
+    finish_part(launcher, writer, stem, NULL);
+}
+
+static bool publish(struct launcher *launcher, struct publication *publication, bool final,
+                    struct error *err)
+{
+    struct census census;
+    const char *stem;
+
+    if (!session_publish(&launcher->destination, publication, err) ||
+        !census_take(launcher->destination.file, &census, err))
+        return false;
+    if (census.launches || publication->running || !final)
+        return true;
+    struct profile_writer *writer = begin_part(launcher, &stem, err);
+
+    if (!writer)
+        return false;
+    empty_explain(writer, &census, &launcher->facts, launcher->program.path);
+    return finish_part(launcher, writer, stem, err) &&
+           session_publish(&launcher->destination, publication, err);
+}
+
+static void summarize(const struct launcher *launcher, const struct publication *publication,
+                      enum turn turn, int ranks_ended)
+{
+    const char *name = launcher->destination.name;
+    struct error err;
+
+    if (turn == TURN_PARTIAL)
+        cli_say("%d rank%s ended so far; `warpstat report %s` shows them and any that follow",
+                ranks_ended, ranks_ended == 1 ? " has" : "s have", name);
+    else if (!report_print_summary(name, &err))
+        cli_fail(&err);
+    if (publication->running)
+        cli_say("%zu process%s still running and recording; `warpstat report %s` includes %s",
+                publication->running, publication->running == 1 ? " is" : "es are", name,
+                publication->running == 1 ? "it" : "them");
+}
+
+static void conclude(struct launcher *launcher)
+{
+    const struct destination *destination = &launcher->destination;
+    struct publication publication = {0};
+    struct error err;
+    int ranks_ended = 0;
+    enum turn turn = session_take_turn(destination, &ranks_ended);
+
+    if (turn == TURN_NONE)
+        return;
+    bool published = publish(launcher, &publication, turn == TURN_FINAL, &err);
+
+    if (published && turn == TURN_FINAL)
+        session_tidy(destination, &publication);
+    session_end_turn(destination);
+    if (!published && file_exists(destination->session))
+        cli_say("%s. What was recorded is kept, and `warpstat report %s` reads it.", err.message,
+                destination->name);
+    else if (!published)
+        cli_fail(&err);
+    else if (!launcher->options.quiet)
+        summarize(launcher, &publication, turn, ranks_ended);
+    publication_free(&publication);
+}
+
+static void describe_run(struct launcher *launcher)
+{
+    struct text command = {0};
+    char directory[PATH_MAX];
+
+    for (const char *const *word = launcher->program.argv; *word; word++) {
+        text_add(&command, word == launcher->program.argv ? "" : " ");
+        text_add_shell_word(&command, *word);
+    }
+    launcher->run = (struct run_record){
+        .command = arena_strdup(&launcher->arena, text_string(&command)),
+        .directory = arena_strdup(&launcher->arena, getcwd(directory, sizeof directory)),
+        .label = launcher->options.label,
+        .dirty = -1,
+    };
+    text_free(&command);
+    /* A thousand ranks need not all ask git the same question. */
+    if (launcher->destination.job.rank <= 0)
+        revision_describe(&launcher->run, &launcher->arena);
+    facts_collect(&launcher->facts, NULL);
+    facts_add_command(&launcher->facts, launcher->program.argv, launcher->program.path);
+    if (launcher->options.simulate)
+        facts_set(&launcher->facts, "run.simulated", "1");
+    else
+        cupti_search(&launcher->facts, NULL, &(struct cupti_query){launcher->options.cupti});
+}
+
+static struct outcome run_repeatedly(struct launcher *launcher)
+{
+    const struct destination *destination = &launcher->destination;
+    struct stuck_watch watch = {destination->session};
+    struct outcome outcome = {0};
+    struct error err;
+
+    for (int repetition = 0; repetition < (int)launcher->options.repeat; repetition++) {
+        if (!record_start(launcher, repetition, &err)) {
+            cli_fail(&err);
+            outcome.exit_code = STATUS_RUN_FAILED;
+            break;
+        }
+        outcome = program_run(&launcher->program, &launcher->environment, stuck_check, &watch);
+        outcome.started |= repetition > 0;
+        record_end(launcher, outcome, !file_exists(destination->session));
+        if (outcome.exit_code != 0 || outcome.interrupted)
+            break;
+    }
+    map_free(&watch.seconds_seen);
+    return outcome;
+}
+
+static struct outcome launch(struct launcher *launcher)
+{
+    struct destination *destination = &launcher->destination;
+    struct outcome outcome = {STATUS_RUN_FAILED};
+    struct error err;
+    enum status found = program_find(&launcher->program, &launcher->arena, &err);
+
+    if (found != STATUS_OK ||
+        !destination_claim(launcher->options.output, &launcher->arena, destination, &err)) {
+        cli_fail(&err);
+        return found != STATUS_OK ? (struct outcome){found} : outcome;
+    }
+    if (environment_prepare(&launcher->environment, &launcher->options, destination->session,
+                            &err)) {
+        describe_run(launcher);
+        program_hold_signals(&launcher->program);
+        outcome = run_repeatedly(launcher);
+    } else {
+        cli_fail(&err);
+    }
+    if (outcome.started || destination->shared) {
+        conclude(launcher);
+    } else {
+        file_remove_tree(destination->session);
+        parts_remove_if_empty(destination->session);
+    }
+    return outcome;
+}
+
+static const char *misuse(const struct run_options *options, struct operands words)
+{
+    if (!words.count)
+        return "there is no program to run";
+    if (options->arch && !options->simulate)
+        return "--arch describes the simulated device, so it needs --simulate";
+    if (options->cupti && options->simulate)
+        return "--simulate uses no CUPTI, so --cupti would have no effect";
+    return NULL;
+}
+
+static int run_main(int argc, char **argv)
+{
+    /* The other variables need no help from us to reach the program. */
+    struct launcher launcher = {.options = {.output = environment_value(ENV_OUTPUT),
+                                            .quiet = settings_from_environment().quiet,
+                                            .repeat = 1,
+                                            .counters = -1}};
+    struct operands words = cli_parse(&run_command, argc, argv, &launcher.options);
+    const char *problem = misuse(&launcher.options, words);
+
+    if (problem)
+        return cli_usage_error(&run_command, "%s", problem);
+    if (launcher.options.cupti && !file_exists(launcher.options.cupti))
+        return cli_usage_error(&run_command, "--cupti: cannot read %s: %s", launcher.options.cupti,
+                               strerror(errno));
+    launcher.program.argv = words.items;
+    struct outcome outcome = launch(&launcher);
+
+    environment_free(&launcher.environment);
+    facts_free(&launcher.facts);
+    arena_free(&launcher.arena);
+    return program_end_alike(outcome);
+}
+
+const struct command run_command = {
+    .name = "run",
+    .summary = "Run a program and profile its kernels",
+    .operands = "[--] PROGRAM [ARGS...]",
+    .description =
+        "Runs the program, with every process that it starts, and records their kernels into a "
+        "SQLite file. Bank conflicts and DRAM traffic come from hardware counters where they are "
+        "allowed, and otherwise from running a few blocks of each kernel on the CPU.\n\n"
+        "The summary goes to standard error, and the exit status is the program's.",
+    .example = "warpstat run -- ./program --size 4096\n"
+               "warpstat run --simulate -- ./program\n"
+               "srun warpstat run -o job-%j.db -- python train.py",
+    .options = run_option_table,
+    .wraps_program = true,
+    .main = run_main,
+};

@@ -1,0 +1,169 @@
+#include "profiler/views/report/layout.h"
+
+#include <stdio.h>
+
+#include "analysis/binary/names.h"
+
+#define LEAST_NAME_BYTES 16
+#define HASH_DIGITS 8
+
+enum condition {
+    IF_ANY_FIGURE,
+    IF_LAUNCHED, /* even with every figure missing, since it is one of the three questions */
+    IF_SHAPES_DIFFER,
+    IF_UNTIMED,
+    IF_RANKED,
+};
+
+static const struct candidate {
+    struct kernel_column column;
+    enum condition condition;
+} candidates[LAYOUT_MOST_COLUMNS] = {
+    {{{"grid, block", .drop_order = 1}, cell_shape}, IF_SHAPES_DIFFER},
+    {{{"launches", .right = true, .drop_order = 3}, cell_launches}},
+    {{{"median", .right = true, .drop_order = 2}, cell_median}},
+    {{{"time", .right = true}, cell_time_share}},
+    {{{"slowest rank", .drop_order = 4}, cell_slowest_rank}, IF_RANKED},
+    {{{"regs", .right = true, .drop_order = 6}, cell_registers}},
+    {{{"occupancy", .right = true, .drop_order = 7}, cell_occupancy}, IF_UNTIMED},
+    {{{"spills"}, cell_spills}, IF_LAUNCHED},
+    {{{"bank conflicts"}, cell_conflicts}, IF_LAUNCHED},
+    {{{"DRAM"}, cell_dram}, IF_LAUNCHED},
+    {{{"peak", .right = true, .drop_order = 5}, cell_peak}},
+};
+
+static const char *device_of(const struct entry *entry)
+{
+    return entry->launches ? entry->launches->device->name : NULL;
+}
+
+static const char *version_of(const struct entry *entry, const struct entry *twin,
+                              struct arena *arena)
+{
+    const char *module = entry->kernel->module, *twin_module = twin->kernel->module;
+
+    if (!string_equal(entry->arch, twin->arch))
+        return entry->arch;
+    if (!string_equal(device_of(entry), device_of(twin)))
+        return device_of(entry);
+    if (entry->kernel == twin->kernel)
+        return NULL;
+    if (module && twin_module && !string_equal(path_name(module), path_name(twin_module)))
+        return path_name(module);
+    return arena_strndup(arena, code_hash_text(entry->kernel->code_hash).text, HASH_DIGITS);
+}
+
+/* Compares each row with the first of its name. Returns whether any two differ in shape. */
+static bool tell_apart(const struct view *view, const char **versions, struct arena *arena)
+{
+    const struct entry *entries = view->summary->entries.items;
+    struct map first_rows = {0};
+    bool shapes_differ = false;
+
+    for (size_t i = 0; i < view->shown; i++) {
+        struct map_entry *known = map_insert_string(&first_rows, entries[i].kernel->name);
+
+        if (known && known->number == 0)
+            known->number = i + 1;
+
+        size_t first = known ? known->number - 1 : i;
+        shapes_differ |=
+            !string_equal(cell_shape(&entries[i]).text, cell_shape(&entries[first]).text);
+        versions[i] = version_of(&entries[i], &entries[first], arena);
+        if (!versions[first])
+            versions[first] = version_of(&entries[first], &entries[i], arena);
+    }
+    /* Further shapes of a first row's kernel are of its version. */
+    for (size_t i = 0; i < view->shown; i++) {
+        struct map_entry *known = map_find_string(&first_rows, entries[i].kernel->name);
+
+        if (known && !versions[i])
+            versions[i] = versions[known->number - 1];
+    }
+    map_free(&first_rows);
+    return shapes_differ;
+}
+
+static bool applies(const struct candidate *candidate, const struct view *view, bool shapes_differ)
+{
+    const struct summary *summary = view->summary;
+    const bool allowed[] = {
+        [IF_ANY_FIGURE] = true,
+        [IF_LAUNCHED] = true,
+        [IF_SHAPES_DIFFER] = shapes_differ,
+        [IF_UNTIMED] = summary->total_ns == 0,
+        [IF_RANKED] = summary->ranks.count > 1,
+    };
+
+    if (candidate->condition == IF_LAUNCHED && summary->launches > 0)
+        return true;
+    for (size_t i = 0; allowed[candidate->condition] && i < view->shown; i++)
+        if (!candidate->column.cell(&summary->entries.items[i]).missing)
+            return true;
+    return false;
+}
+
+static void write_legend(struct layout *layout, const struct view *view)
+{
+    bool missing = false, under_counters = false, simulated = false;
+    char legend[sizeof layout->legend];
+
+    for (size_t i = 0; i < view->shown; i++) {
+        for (size_t column = 0; column < layout->columns.count; column++) {
+            struct cell cell = layout->columns.items[column].cell(&view->summary->entries.items[i]);
+
+            missing |= string_equal(cell.text, MARK_MISSING);
+            under_counters |= string_starts(cell.text, MARK_UNDER_COUNTERS);
+            simulated |= strstr(cell.text, MARK_SIMULATED) != NULL;
+        }
+    }
+    snprintf(legend, sizeof legend, "%s%s%s", missing ? ", " MARK_MISSING " missing" : "",
+             under_counters ? ", " MARK_UNDER_COUNTERS " timed under counters" : "",
+             simulated ? ", " MARK_SIMULATED " simulated" : "");
+    snprintf(layout->legend, sizeof layout->legend, "%s", legend + strspn(legend, ", "));
+}
+
+bool layout_choose(struct layout *layout, const struct view *view, struct arena *arena)
+{
+    *layout = (struct layout){.versions = arena_new(arena, const char *, view->shown + 1)};
+    if (!layout->versions)
+        return false;
+
+    bool shapes_differ = tell_apart(view, layout->versions, arena);
+    for (size_t i = 0; i < COUNT_OF(candidates); i++) {
+        struct kernel_column column = candidates[i].column;
+
+        if (column.cell == cell_dram && view->summary->total_ns == 0)
+            column.format.heading = "DRAM per launch";
+        if (applies(&candidates[i], view, shapes_differ))
+            layout->columns.items[layout->columns.count++] = column;
+    }
+    write_legend(layout, view);
+    return true;
+}
+
+const char **layout_names(const struct view *view, size_t width, struct arena *arena)
+{
+    const char **names = arena_new(arena, const char *, view->shown + 1);
+
+    for (size_t i = 0; names && i < view->shown; i++)
+        names[i] = view->summary->entries.items[i].kernel->name;
+    return names ? names_shorten(arena, names, view->shown, MAX(width, LEAST_NAME_BYTES)) : NULL;
+}
+
+void layout_remainder(struct text *text, const struct view *view)
+{
+    const struct summary *summary = view->summary;
+    double total_ns = 0;
+
+    if (view->shown == summary->entries.count)
+        return;
+    for (size_t i = view->shown; i < summary->entries.count; i++)
+        total_ns += entry_total_ns(&summary->entries.items[i]);
+    text_printf(text, "and %s more",
+                units_count((double)(summary->entries.count - view->shown)).text);
+    if (total_ns > 0)
+        text_printf(text, ", with %s of the time",
+                    units_percent(100 * total_ns / summary->total_ns).text);
+    text_printf(text, " (`%s--all` lists them)", view->brief ? "warpstat report " : "");
+}

@@ -1,0 +1,25 @@
+/* Why a figure, or a part of a profile, is missing: one row of schemas/tables/causes/ each. */
+#pragma once
+
+enum who { WHO_USER, WHO_CONTAINER_OWNER, WHO_ADMINISTRATOR, WHO_NOBODY };
+
+/* Profiles store the id, so the numbers may change between releases. */
+enum cause {
+    CAUSE_NONE,
+#define CAUSE(name, ...) CAUSE_##name,
+#include "schemas/tables/causes/all.def"
+#undef CAUSE
+    CAUSE_COUNT
+};
+
+struct cause_row {
+    const char *id; /* NULL for CAUSE_NONE */
+    enum who who;
+    const char *explanation, *fix;
+};
+
+extern const struct cause_row cause_table[CAUSE_COUNT];
+
+/* CAUSE_NONE for NULL or an unknown id. */
+enum cause cause_from_id(const char *id);
+const char *who_name(enum who who);
