@@ -1,11 +1,14 @@
 #include "analysis/profile/compiled.h"
 
+#include "analysis/profile/notes.h"
+
 bool summary_from_inventory(struct summary *summary, const struct inventory *inventory)
 {
     for (size_t i = 0; i < inventory->kernels.count; i++) {
         const struct inventory_kernel *kernel = inventory->kernels.items[i];
 
-        if (!summary_add_kernel(summary, &kernel->record, kernel->occupancy_limiter))
+        if (!array_push(&summary->variants,
+                        variant_of_kernel(&kernel->record, kernel->occupancy_limiter)))
             return false;
     }
     if (!summary_explain(summary))

@@ -65,15 +65,15 @@ static uint64_t wasted_sectors_at(const struct site_record *site)
 }
 
 /* The simulated site of that kind that costs the most, and the cost of them all. */
-static const struct site_record *costliest(const struct entry *entry, enum site_kind kind,
+static const struct site_record *costliest(const struct variant *variant, enum site_kind kind,
                                            uint64_t (*cost)(const struct site_record *),
                                            double *total)
 {
     const struct site_record *worst = NULL;
 
     *total = 0;
-    for (size_t i = 0; entry->launches && i < entry->launches->site_count; i++) {
-        const struct site_record *site = &entry->launches->sites[i];
+    for (size_t i = 0; variant->launches && i < variant->launches->site_count; i++) {
+        const struct site_record *site = &variant->launches->sites[i];
 
         if (site->kind != kind)
             continue;
@@ -84,25 +84,26 @@ static const struct site_record *costliest(const struct entry *entry, enum site_
     return worst;
 }
 
-struct conflicts conflicts_of(const struct entry *entry, enum site_kind access)
+struct conflicts conflicts_of(const struct variant *variant, enum site_kind access)
 {
     struct conflicts conflicts = {access, .ways = 1};
-    double all = entry_sum(entry, METRIC_SHARED_LOAD_WAVEFRONTS, METRIC_SHARED_STORE_WAVEFRONTS);
+    double all =
+        variant_sum(variant, METRIC_SHARED_LOAD_WAVEFRONTS, METRIC_SHARED_STORE_WAVEFRONTS);
     double wavefronts, least_ways;
 
     if (access == SITE_SHARED_LOAD || access == SITE_SHARED_STORE) {
         bool stores = access == SITE_SHARED_STORE;
 
-        conflicts.count = entry_figure(entry, stores ? METRIC_SHARED_STORE_CONFLICTS
-                                                     : METRIC_SHARED_LOAD_CONFLICTS);
-        wavefronts = entry_value(entry, stores ? METRIC_SHARED_STORE_WAVEFRONTS
-                                               : METRIC_SHARED_LOAD_WAVEFRONTS);
+        conflicts.count = variant_figure(variant, stores ? METRIC_SHARED_STORE_CONFLICTS
+                                                         : METRIC_SHARED_LOAD_CONFLICTS);
+        wavefronts = variant_value(variant, stores ? METRIC_SHARED_STORE_WAVEFRONTS
+                                                   : METRIC_SHARED_LOAD_WAVEFRONTS);
         least_ways = conflicts.count.source == SOURCE_MEASURED ? LEAST_MEASURED_WAYS : 1;
     } else {
         /* No metric holds these, so only simulated sites tell of them. */
-        if (costliest(entry, access, conflicts_at, &conflicts.count.value))
+        if (costliest(variant, access, conflicts_at, &conflicts.count.value))
             conflicts.count.source = SOURCE_SIMULATED;
-        costliest(entry, access, wavefronts_at, &wavefronts);
+        costliest(variant, access, wavefronts_at, &wavefronts);
         all += wavefronts;
         least_ways = LEAST_ESTIMATED_WAYS;
     }
@@ -116,14 +117,14 @@ struct conflicts conflicts_of(const struct entry *entry, enum site_kind access)
     return conflicts;
 }
 
-struct conflicts conflicts_worst(const struct entry *entry)
+struct conflicts conflicts_worst(const struct variant *variant)
 {
     static const enum site_kind others[] = {SITE_SHARED_STORE, SITE_SHARED_ATOMIC,
                                             SITE_SHARED_COPY};
-    struct conflicts worst = conflicts_of(entry, SITE_SHARED_LOAD);
+    struct conflicts worst = conflicts_of(variant, SITE_SHARED_LOAD);
 
     for (size_t i = 0; i < COUNT_OF(others); i++) {
-        struct conflicts next = conflicts_of(entry, others[i]);
+        struct conflicts next = conflicts_of(variant, others[i]);
 
         if (next.significant != worst.significant ? next.significant
                                                   : next.count.value > worst.count.value)
@@ -150,101 +151,102 @@ static const struct site_record *heaviest(const struct kernel_record *kernel, en
     return worst;
 }
 
-static bool find_spills(const struct entry *entry, struct finding *finding)
+static bool find_spills(const struct variant *variant, struct finding *finding)
 {
-    finding->site = heaviest(entry->kernel, SITE_SPILL_STORE, SITE_SPILL_LOAD);
+    finding->site = heaviest(variant->kernel, SITE_SPILL_STORE, SITE_SPILL_LOAD);
     finding->source = SOURCE_COMPILED;
-    return entry_spill_bytes(entry) > 0;
+    return variant_spill_bytes(variant) > 0;
 }
 
-static bool find_local_array(const struct entry *entry, struct finding *finding)
+static bool find_local_array(const struct variant *variant, struct finding *finding)
 {
-    struct figure loads = entry_figure(entry, METRIC_LOCAL_LOAD_REQUESTS);
-    double bytes = entry_value(entry, METRIC_LOCAL_ARRAY_BYTES), sectors;
+    struct figure loads = variant_figure(variant, METRIC_LOCAL_LOAD_REQUESTS);
+    double bytes = variant_value(variant, METRIC_LOCAL_ARRAY_BYTES), sectors;
 
-    finding->site = costliest(entry, SITE_LOCAL_LOAD, sectors_at, &sectors);
+    finding->site = costliest(variant, SITE_LOCAL_LOAD, sectors_at, &sectors);
     finding->source = finding->site ? SOURCE_SIMULATED : SOURCE_COMPILED;
     if (finding->site)
-        return entry_value(entry, METRIC_STACK_BYTES) > 0;
-    finding->site = heaviest(entry->kernel, SITE_LOCAL_STORE, SITE_LOCAL_LOAD);
+        return variant_value(variant, METRIC_STACK_BYTES) > 0;
+    finding->site = heaviest(variant->kernel, SITE_LOCAL_STORE, SITE_LOCAL_LOAD);
     /* Without spills, every local load that was counted is from an array. */
-    if (figure_known(loads) && entry_spill_bytes(entry) == 0) {
+    if (figure_known(loads) && variant_spill_bytes(variant) == 0) {
         finding->source = loads.source;
         return loads.value > 0 && bytes > 0;
     }
     return bytes >= LEAST_UNSEEN_ARRAY_BYTES;
 }
 
-static bool find_conflicts(const struct entry *entry, struct finding *finding)
+static bool find_conflicts(const struct variant *variant, struct finding *finding)
 {
-    struct conflicts conflicts = conflicts_of(entry, finding_accesses[finding->kind]);
+    struct conflicts conflicts = conflicts_of(variant, finding_accesses[finding->kind]);
     double total;
 
-    finding->site = costliest(entry, conflicts.access, conflicts_at, &total);
+    finding->site = costliest(variant, conflicts.access, conflicts_at, &total);
     finding->source = finding->site ? SOURCE_SIMULATED : conflicts.count.source;
     return conflicts.significant;
 }
 
-static bool find_uncoalesced(const struct entry *entry, struct finding *finding)
+static bool find_uncoalesced(const struct variant *variant, struct finding *finding)
 {
-    double all = entry_sum(entry, METRIC_GLOBAL_LOAD_SECTORS, METRIC_GLOBAL_STORE_SECTORS), wasted;
+    double all = variant_sum(variant, METRIC_GLOBAL_LOAD_SECTORS, METRIC_GLOBAL_STORE_SECTORS),
+           wasted;
 
-    finding->site = costliest(entry, finding_accesses[finding->kind], wasted_sectors_at, &wasted);
+    finding->site = costliest(variant, finding_accesses[finding->kind], wasted_sectors_at, &wasted);
     finding->source = SOURCE_SIMULATED;
     return finding->site && wasted >= LEAST_WASTED_SECTOR_SHARE * all;
 }
 
-static bool matters(const struct entry *entry)
+static bool matters(const struct variant *variant)
 {
-    return entry->launches &&
-           (entry_total_ns(entry) == 0 || entry->launches->time_share >= LEAST_TIME_SHARE);
+    return variant->launches &&
+           (variant_total_ns(variant) == 0 || variant->launches->time_share >= LEAST_TIME_SHARE);
 }
 
-static bool find_near_peak(const struct entry *entry, struct finding *finding)
+static bool find_near_peak(const struct variant *variant, struct finding *finding)
 {
-    struct figure percent = entry_figure(entry, METRIC_DRAM_PERCENT_OF_PEAK);
-    struct figure low = entry_figure(entry, METRIC_DRAM_BYTES_LOW);
+    struct figure percent = variant_figure(variant, METRIC_DRAM_PERCENT_OF_PEAK);
+    struct figure low = variant_figure(variant, METRIC_DRAM_BYTES_LOW);
 
     finding->source = percent.source;
-    if (!matters(entry) || percent.value < LEAST_PERCENT_OF_PEAK)
+    if (!matters(variant) || percent.value < LEAST_PERCENT_OF_PEAK)
         return false;
     if (percent.source == SOURCE_MEASURED)
         return true;
 
     /* A footprint must have come from DRAM only as far as it exceeds the cache. */
-    double bytes = entry_sum(entry, METRIC_DRAM_READ_BYTES, METRIC_DRAM_WRITE_BYTES);
-    double cache = (double)entry->launches->device->l2_bytes;
+    double bytes = variant_sum(variant, METRIC_DRAM_READ_BYTES, METRIC_DRAM_WRITE_BYTES);
+    double cache = (double)variant->launches->device->l2_bytes;
     double certain = (figure_known(low) ? low.value : bytes) - cache;
     return cache > 0 && percent.value * certain >= LEAST_PERCENT_OF_PEAK * bytes;
 }
 
-static bool find_low_occupancy(const struct entry *entry, struct finding *finding)
+static bool find_low_occupancy(const struct variant *variant, struct finding *finding)
 {
-    struct figure occupancy = entry_figure(entry, METRIC_OCCUPANCY);
+    struct figure occupancy = variant_figure(variant, METRIC_OCCUPANCY);
 
     finding->source = occupancy.source;
-    if (!matters(entry) || !figure_known(occupancy) || occupancy.value > MOST_LOW_OCCUPANCY)
+    if (!matters(variant) || !figure_known(occupancy) || occupancy.value > MOST_LOW_OCCUPANCY)
         return false;
 
     /* More resident blocks help neither a grid that has no more, nor a kernel that DRAM limits. */
-    const uint32_t *grid = entry->launches->grid;
-    return (double)grid[0] * grid[1] * grid[2] > MAX(entry->launches->device->sm_count, 1) &&
-           entry_value(entry, METRIC_DRAM_PERCENT_OF_PEAK) < LEAST_PERCENT_OF_PEAK;
+    const uint32_t *grid = variant->launches->grid;
+    return (double)grid[0] * grid[1] * grid[2] > MAX(variant->launches->device->sm_count, 1) &&
+           variant_value(variant, METRIC_DRAM_PERCENT_OF_PEAK) < LEAST_PERCENT_OF_PEAK;
 }
 
-static bool find_short_launches(const struct entry *entry, struct finding *finding)
+static bool find_short_launches(const struct variant *variant, struct finding *finding)
 {
-    const struct launches *launches = entry->launches;
+    const struct launches *launches = variant->launches;
 
     finding->source = SOURCE_MEASURED;
-    return matters(entry) && launches->traced.launches > 0 &&
+    return matters(variant) && launches->traced.launches > 0 &&
            launches->traced.median_ns < MOST_SHORT_LAUNCH_NS &&
            launches->count - launches->in_graphs >= LEAST_SHORT_LAUNCHES;
 }
 
-struct findings findings_of(const struct entry *entry)
+struct findings findings_of(const struct variant *variant)
 {
-    static bool (*const finders[FINDING_KIND_COUNT])(const struct entry *, struct finding *) = {
+    static bool (*const finders[FINDING_KIND_COUNT])(const struct variant *, struct finding *) = {
         [FINDING_SPILLS] = find_spills,
         [FINDING_LOCAL_ARRAY] = find_local_array,
         [FINDING_LOAD_CONFLICTS] = find_conflicts,
@@ -262,18 +264,18 @@ struct findings findings_of(const struct entry *entry)
     for (enum finding_kind kind = 0; kind < FINDING_KIND_COUNT; kind++) {
         struct finding finding = {kind};
 
-        if (finders[kind](entry, &finding))
+        if (finders[kind](variant, &finding))
             findings.items[findings.count++] = finding;
     }
     return findings;
 }
 
-struct findings findings_not_yet_told(const struct entry *entry, struct map *told)
+struct findings findings_not_yet_told(const struct variant *variant, struct map *told)
 {
-    struct findings all = findings_of(entry), fresh = {0};
+    struct findings all = findings_of(variant), fresh = {0};
 
     for (size_t i = 0; i < all.count; i++) {
-        const uintptr_t key[] = {(uintptr_t)entry->kernel, all.items[i].kind};
+        const uintptr_t key[] = {(uintptr_t)variant->kernel, all.items[i].kind};
         struct map_entry *known = map_insert(told, key, sizeof key);
 
         if (!known || known->number++ == 0)

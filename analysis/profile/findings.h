@@ -1,7 +1,7 @@
 /* What is worth changing in a kernel. The thresholds and their reasons are in docs/report.md. */
 #pragma once
 
-#include "analysis/profile/summary.h"
+#include "analysis/profile/variant.h"
 #include "base/map.h"
 
 enum finding_kind {
@@ -35,10 +35,10 @@ struct findings {
 };
 
 /* At most one of each kind. A clean kernel has none. */
-struct findings findings_of(const struct entry *entry);
+struct findings findings_of(const struct variant *variant);
 
 /* The same, less those that another shape of its kernel has put into `told` already. */
-struct findings findings_not_yet_told(const struct entry *entry, struct map *told);
+struct findings findings_not_yet_told(const struct variant *variant, struct map *told);
 
 /* Of one kind of access to shared memory: loads, stores, atomics or asynchronous copies. */
 struct conflicts {
@@ -48,6 +48,6 @@ struct conflicts {
     bool significant;
 };
 
-struct conflicts conflicts_of(const struct entry *entry, enum site_kind access);
+struct conflicts conflicts_of(const struct variant *variant, enum site_kind access);
 /* The most numerous of those that are significant, or failing that of all. */
-struct conflicts conflicts_worst(const struct entry *entry);
+struct conflicts conflicts_worst(const struct variant *variant);

@@ -65,12 +65,12 @@ static void add_together(struct site_record *total, const struct site_record *si
     total->has_stride &= site->has_stride && site->stride_bytes == total->stride_bytes;
 }
 
-bool lines_of(const struct entry *entry, struct arena *arena, line_costs *costs)
+bool lines_of(const struct variant *variant, struct arena *arena, line_costs *costs)
 {
-    const struct launches *launches = entry->launches;
+    const struct launches *launches = variant->launches;
     size_t kept = 0;
 
-    if (!add_sites(entry->kernel->sites, entry->kernel->site_count, arena, costs) ||
+    if (!add_sites(variant->kernel->sites, variant->kernel->site_count, arena, costs) ||
         (launches && !add_sites(launches->sites, launches->site_count, arena, costs)))
         return false;
     array_sort(costs, compare_costs);

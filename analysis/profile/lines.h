@@ -1,9 +1,10 @@
 /* A kernel's sites by line of source, and the text of those lines. */
 #pragma once
 
-#include "analysis/profile/summary.h"
+#include "analysis/profile/variant.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "schemas/store/profile_read.h"
 
 struct place {
     const char *file; /* NULL without -lineinfo */
@@ -22,7 +23,7 @@ struct line_cost {
 typedef ARRAY(struct line_cost) line_costs;
 
 /* Appends them in order of file, line and kind. False when memory runs out. */
-bool lines_of(const struct entry *entry, struct arena *arena, line_costs *costs);
+bool lines_of(const struct variant *variant, struct arena *arena, line_costs *costs);
 
 struct source_file {
     string_list lines; /* none where the file cannot be read */

@@ -1,5 +1,4 @@
-/* Gathers every cause of missing data that a summary touches, each once. */
-#include "analysis/profile/summary.h"
+#include "analysis/profile/notes.h"
 
 #include <inttypes.h>
 
@@ -54,9 +53,9 @@ bool summary_add_note(struct summary *summary, enum cause cause, const char *det
 static bool first_for(struct map *seen, enum cause cause, const void *subject)
 {
     const uintptr_t key[] = {cause, (uintptr_t)subject};
-    struct map_entry *entry = map_insert(seen, key, sizeof key);
+    struct map_entry *known = map_insert(seen, key, sizeof key);
 
-    return entry && entry->number++ == 0;
+    return known && known->number++ == 0;
 }
 
 static void count_kernel(struct note *note, const struct kernel_record *kernel, struct map *seen)
@@ -88,8 +87,8 @@ static bool add_stored_note(struct summary *summary, const struct note_row *row,
     return true;
 }
 
-static bool add_kernel_cause(struct summary *summary, const struct entry *entry, enum cause cause,
-                             bool minor, struct map *seen)
+static bool add_kernel_cause(struct summary *summary, const struct variant *variant,
+                             enum cause cause, bool minor, struct map *seen)
 {
     struct note *note = note_for(summary, &(struct note_row){cause});
 
@@ -97,23 +96,24 @@ static bool add_kernel_cause(struct summary *summary, const struct entry *entry,
         return false;
     /* The headline and the table say plainly enough that a kernel was not launched. */
     note->minor &= minor || cause == CAUSE_NOT_LAUNCHED;
-    count_kernel(note, entry->kernel, seen);
+    count_kernel(note, variant->kernel, seen);
     return true;
 }
 
-static bool add_entry_causes(struct summary *summary, const struct entry *entry, struct map *seen)
+static bool add_variant_causes(struct summary *summary, const struct variant *variant,
+                               struct map *seen)
 {
-    enum cause counters = entry->launches ? entry->launches->counters_cause : CAUSE_NONE;
+    enum cause counters = variant->launches ? variant->launches->counters_cause : CAUSE_NONE;
     enum cause previous = CAUSE_NONE;
 
-    if (counters && !add_kernel_cause(summary, entry, counters, false, seen))
+    if (counters && !add_kernel_cause(summary, variant, counters, false, seen))
         return false;
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        enum cause cause = entry_figure(entry, metric).cause;
+        enum cause cause = variant_figure(variant, metric).cause;
 
         if (!cause || (cause == previous && (!leading[metric] || cause == CAUSE_NOT_LAUNCHED)))
             continue;
-        if (!add_kernel_cause(summary, entry, cause, !leading[metric], seen))
+        if (!add_kernel_cause(summary, variant, cause, !leading[metric], seen))
             return false;
         previous = cause;
     }
@@ -188,8 +188,8 @@ bool summary_explain(struct summary *summary)
     array_each (row, &summary->profile.notes)
         ok = ok && add_stored_note(summary, row, &seen);
     ok = ok && add_losses(summary);
-    array_each (entry, &summary->entries)
-        ok = ok && add_entry_causes(summary, entry, &seen);
+    array_each (variant, &summary->variants)
+        ok = ok && add_variant_causes(summary, variant, &seen);
     map_free(&seen);
     return ok && !summary->arena.failed;
 }

@@ -1,4 +1,4 @@
-/* The orders in which a summary's entries can stand. */
+/* The orders in which a summary's variants can stand. */
 #pragma once
 
 #include "analysis/profile/summary.h"
@@ -21,5 +21,5 @@ enum order {
 /* Ends with NULL. */
 extern const char *const order_names[ORDER_COUNT + 1];
 
-/* Entries that lack the figure come last. Ties go by time, then traffic, then first launch. */
+/* Variants that lack the figure come last. Ties go by time, then traffic, then first launch. */
 void summary_sort(struct summary *summary, enum order order);

@@ -1,10 +1,11 @@
 /* The launches of one shape in one process, and the times of several such series together. */
 #pragma once
 
-#include "analysis/profile/summary.h"
+#include "analysis/profile/variant.h"
+#include "schemas/store/profile_read.h"
 
 struct series {
-    uint32_t shape, range; /* the range is NO_ROW unless entries are split by range */
+    uint32_t shape, range; /* the range is NO_ROW unless variants are split by range */
     uint32_t group;        /* shared by the shapes that differ in process or device alone */
     const struct process_row *process;
 

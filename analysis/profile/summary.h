@@ -1,89 +1,9 @@
-/*
- * A profile boiled down to one entry for each kernel, code version, architecture and launch shape.
- * Different models of GPU never share an entry.
- */
+/* A profile boiled down to its kernels' variants, its totals and what it lacks. */
 #pragma once
 
-#include <regex.h>
-
-#include "analysis/profile/spread.h"
+#include "analysis/profile/variant.h"
 #include "analysis/system/diagnosis.h"
 #include "schemas/store/profile_read.h"
-
-/* One entry's times in one run. The warm-up is the entry's first launch in each process. */
-struct run_times {
-    uint32_t run;                /* index in profile.runs */
-    struct spread warm, warm_up; /* traced */
-    struct spread under_counters;
-};
-
-struct rank_times {
-    int rank;
-    const char *host;
-    uint64_t launches;
-    double total_ns;      /* traced and under counters */
-    struct spread traced; /* for an entry; the whole job's ranks leave it zeroed */
-};
-
-/* What only an entry with a launch shape has. */
-struct launches {
-    uint32_t grid[3], block[3];
-    uint32_t dynamic_shared_bytes;
-    const struct device_record *device; /* the first of the like devices that ran it */
-    bool simulated_device;
-    const char *range; /* under `by_range`; NULL outside any */
-
-    uint64_t count, in_graphs;
-    struct spread traced, under_counters; /* the rest of `count` has no time */
-    double time_share;      /* of all kernels' time, 0 to 1, whatever `kernel` selects */
-    int64_t first_start_ns; /* since 1970 */
-
-    struct run_times *runs; /* the runs in which it was launched, in order */
-    size_t run_count;
-    struct rank_times *ranks; /* in order; none outside a parallel job */
-    size_t rank_count;
-
-    uint64_t sampled;          /* how many launches the traffic figures are the mean of */
-    bool sampled_cold;         /* they are first launches, since no later one was sampled */
-    enum cause counters_cause; /* why the counters gave no figures, where a sample says */
-    /* The simulator's figures where the counters' took their place; else NULL. */
-    const struct figures *simulated;
-    /* Simulated instructions, per launch. Unrolled copies that behave alike are added together. */
-    const struct site_record *sites;
-    size_t site_count;
-};
-
-struct entry {
-    const struct kernel_record *kernel; /* its sites are the spills */
-    const char *arch;                   /* the code's, or else the device's; may be NULL */
-    const struct figures *figures;      /* read them through entry_figure */
-    const char *occupancy_limiter;      /* may be NULL */
-    struct launches *launches;          /* NULL for a kernel that was never launched */
-};
-
-/* Each metric that metric_is_promised has a value or a cause. Others may say nothing. */
-struct figure entry_figure(const struct entry *entry, enum metric metric);
-bool metric_is_promised(enum metric metric);
-/* Whether the entry's duration comes from launches under counters, for want of traced ones. */
-bool entry_timed_under_counters(const struct entry *entry);
-/* Traced and under counters; 0 where there is no time. */
-double entry_total_ns(const struct entry *entry);
-/* For ranking and thresholds, never for showing: these take a missing figure as 0. */
-double entry_value(const struct entry *entry, enum metric metric);
-double entry_sum(const struct entry *entry, enum metric first, enum metric second);
-/* Stores and loads, with those of callees and those that go to shared memory. */
-double entry_spill_bytes(const struct entry *entry);
-/* Whether a list of its figures should have this one: it is promised, or is not 0. */
-bool entry_has_to_tell(const struct entry *entry, enum metric metric);
-
-/* L1 moves a wavefront, or four sectors, in each pass. */
-static inline double l1_passes(double wavefronts, double sectors)
-{
-    return wavefronts + sectors / 4;
-}
-
-/* The memory traffic of all its launches as one number, to rank kernels that have no time. */
-double entry_work(const struct entry *entry);
 
 /* One cause of missing data, however many processes and kernels it struck. */
 struct note {
@@ -115,12 +35,12 @@ struct activity_totals {
 };
 
 struct summary {
-    struct profile profile;      /* runs with their labels and revisions, processes, devices */
-    ARRAY(struct entry) entries; /* the most time first; without times, the most traffic first */
+    struct profile profile;         /* runs with their labels and revisions, processes, devices */
+    ARRAY(struct variant) variants; /* the most time first; without times, the most traffic first */
     ARRAY(struct note) notes;
 
-    size_t unselected_entries; /* left out by `kernel` */
-    uint64_t launches;         /* these two count all kernels, in the selected ranges */
+    size_t unselected_variants; /* left out by `kernel` */
+    uint64_t launches;          /* these two count all kernels, in the selected ranges */
     double total_ns;
     uint64_t dropped_records, untimed_records;
     size_t incomplete_processes;
@@ -134,38 +54,9 @@ struct summary {
     struct arena arena;
 };
 
-/* Zeroed, it selects everything. */
-struct summary_options {
-    const regex_t *kernel; /* matched against demangled names */
-    const regex_t *range;  /* keeps the launches whose NVTX path matches */
-    bool by_range;         /* an entry for each range as well */
-};
-
-/*
- * `paths` are as for store_open, and `options` may be NULL. It takes 8 bytes of memory for each
- * launch while it runs. Call summary_free even after a failure.
- */
-bool summary_load(struct summary *summary, const char *const *paths, size_t count,
-                  const struct summary_options *options, struct error *err);
-
-/*
- * For kernels that were never run. Start from a zeroed summary, add each, then call
- * summary_explain. The record is borrowed, an entry takes 40 bytes, and their order stays.
- */
-bool summary_add_kernel(struct summary *summary, const struct kernel_record *kernel,
-                        const char *occupancy_limiter);
-/* Adds a note for each cause that the entries' figures name. False when memory runs out. */
-bool summary_explain(struct summary *summary);
-/* Adds a note that no figure names. `detail` is borrowed and may be NULL. */
-bool summary_add_note(struct summary *summary, enum cause cause, const char *detail);
-
-/* Whether the launch passed the options' filters. */
+/* Whether a launch in this range, which may be NO_ROW, passed the filter on ranges. */
+bool summary_selects_range(const struct summary *summary, uint32_t range);
+/* Whether the launch passed the filters on kernels and on ranges. */
 bool summary_selects(const struct summary *summary, const struct launch_row *launch);
-
-/* The one with the most time; NULL where none has any. */
-const struct rank_times *ranks_slowest(const struct rank_times *ranks, size_t count);
-/* How far its time lies above the mean: 0.1 is 10%. Below RANKS_LEVEL_WITHIN, none stands out. */
-double ranks_excess(const struct rank_times *ranks, size_t count);
-#define RANKS_LEVEL_WITHIN 0.05
 
 void summary_free(struct summary *summary);

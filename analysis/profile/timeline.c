@@ -120,10 +120,10 @@ bool timeline_build(struct timeline *timeline, const struct summary *summary, st
     *timeline = (struct timeline){.start_ns = INT64_MAX, .end_ns = INT64_MIN};
     if (arena->failed)
         return error_no_memory(err);
-    array_each (entry, &summary->entries)
-        if (named < TIMELINE_KERNELS && entry_total_ns(entry) > 0 &&
-            timeline_layer(timeline, entry->kernel) == TIMELINE_OTHER_KERNELS)
-            timeline->kernels[named++] = entry->kernel;
+    array_each (variant, &summary->variants)
+        if (named < TIMELINE_KERNELS && variant_total_ns(variant) > 0 &&
+            timeline_layer(timeline, variant->kernel) == TIMELINE_OTHER_KERNELS)
+            timeline->kernels[named++] = variant->kernel;
     place_devices(profile, run_starts, painter.devices);
     if (!profile_visit(profile, &visitor, err))
         return false;

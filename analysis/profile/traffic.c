@@ -22,28 +22,28 @@ static enum bound combine_bounds(enum bound a, enum bound b)
     return a == b ? a : BOUND_ESTIMATE;
 }
 
-static void tally_add(struct tally *tally, const struct sample_row *sample, struct figure figure)
+static void mean_add(struct mean *mean, const struct sample_row *sample, struct figure figure)
 {
     if (!figure_known(figure)) {
-        if (tally->weight == 0 && !tally->cause)
-            tally->cause = figure.cause;
+        if (mean->weight == 0 && !mean->cause)
+            mean->cause = figure.cause;
         return;
     }
-    if (tally->warm && !is_warm(sample))
+    if (mean->warm && !is_warm(sample))
         return;
-    if (tally->weight == 0 || tally->warm != is_warm(sample))
-        *tally = (struct tally){.source = figure.source, .warm = is_warm(sample)};
-    tally->sum += figure.value * weight_of(sample);
-    tally->weight += weight_of(sample);
-    tally->bound = combine_bounds(tally->bound, figure.bound);
-    tally->cause = tally->cause ? tally->cause : figure.cause;
+    if (mean->weight == 0 || mean->warm != is_warm(sample))
+        *mean = (struct mean){.source = figure.source, .warm = is_warm(sample)};
+    mean->sum += figure.value * weight_of(sample);
+    mean->weight += weight_of(sample);
+    mean->bound = combine_bounds(mean->bound, figure.bound);
+    mean->cause = mean->cause ? mean->cause : figure.cause;
 }
 
-static struct figure tally_mean(const struct tally *tally)
+static struct figure mean_figure(const struct mean *mean)
 {
-    if (tally->weight == 0)
-        return figure_missing(tally->cause);
-    return (struct figure){tally->sum / tally->weight, tally->source, tally->bound, tally->cause};
+    if (mean->weight == 0)
+        return figure_missing(mean->cause);
+    return (struct figure){mean->sum / mean->weight, mean->source, mean->bound, mean->cause};
 }
 
 void traffic_add_sample(struct traffic *traffic, const struct sample_row *sample,
@@ -52,12 +52,12 @@ void traffic_add_sample(struct traffic *traffic, const struct sample_row *sample
     bool measured = sample->source == SOURCE_MEASURED, has_values = false;
 
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        tally_add(measured ? &traffic->measured[metric] : &traffic->simulated[metric], sample,
-                  figures->of[metric]);
+        mean_add(measured ? &traffic->measured[metric] : &traffic->simulated[metric], sample,
+                 figures->of[metric]);
         has_values |= figure_known(figures->of[metric]);
     }
     if (!measured && has_values)
-        tally_add(&traffic->site_samples, sample, figure_exact(1, SOURCE_SIMULATED));
+        mean_add(&traffic->site_samples, sample, figure_exact(1, SOURCE_SIMULATED));
 }
 
 /* The copies that unrolling makes of an instruction share a key, unless they behave differently. */
@@ -81,8 +81,8 @@ static void describe_site(struct text *key, const struct site_record *site)
     }
 }
 
-static struct site_tally *find_site(struct traffic *traffic, const struct site_record *site,
-                                    struct arena *arena)
+static struct site_mean *find_site(struct traffic *traffic, const struct site_record *site,
+                                   struct arena *arena)
 {
     struct text key = {0};
 
@@ -91,7 +91,7 @@ static struct site_tally *find_site(struct traffic *traffic, const struct site_r
         key.failed ? NULL : map_insert(&traffic->site_index, key.data, key.length);
     text_free(&key);
     if (known && known->number == 0) {
-        struct site_tally fresh = {*site};
+        struct site_mean fresh = {*site};
 
         fresh.site.file = arena_strdup(arena, site->file);
         fresh.site.inlined_at = arena_strdup(arena, site->inlined_at);
@@ -109,15 +109,15 @@ bool traffic_add_site(struct traffic *traffic, const struct sample_row *sample,
     if (traffic->site_samples.weight == 0 || traffic->site_samples.warm != is_warm(sample))
         return true;
 
-    struct site_tally *tally = find_site(traffic, site, arena);
+    struct site_mean *mean = find_site(traffic, site, arena);
     double share = weight_of(sample) / traffic->site_samples.weight;
-    if (!tally)
+    if (!mean)
         return false;
-    tally->requests += share * (double)site->requests;
-    tally->wavefronts += share * (double)site->wavefronts;
-    tally->conflicts += share * (double)site->conflicts;
-    tally->sectors += share * (double)site->sectors;
-    tally->ideal_sectors += share * (double)site->ideal_sectors;
+    mean->requests += share * (double)site->requests;
+    mean->wavefronts += share * (double)site->wavefronts;
+    mean->conflicts += share * (double)site->conflicts;
+    mean->sectors += share * (double)site->sectors;
+    mean->ideal_sectors += share * (double)site->ideal_sectors;
     return true;
 }
 
@@ -133,15 +133,15 @@ static void apply_sites(struct traffic *traffic, struct arena *arena, struct lau
     if (!traffic->mean_sites)
         return;
     launches->sites = traffic->mean_sites;
-    array_each (tally, &traffic->sites) {
+    array_each (mean, &traffic->sites) {
         struct site_record *site = &traffic->mean_sites[launches->site_count++];
 
-        *site = tally->site;
-        site->requests = whole(tally->requests);
-        site->wavefronts = whole(tally->wavefronts);
-        site->conflicts = whole(tally->conflicts);
-        site->sectors = whole(tally->sectors);
-        site->ideal_sectors = whole(tally->ideal_sectors);
+        *site = mean->site;
+        site->requests = whole(mean->requests);
+        site->wavefronts = whole(mean->wavefronts);
+        site->conflicts = whole(mean->conflicts);
+        site->sectors = whole(mean->sectors);
+        site->ideal_sectors = whole(mean->ideal_sectors);
     }
 }
 
@@ -155,13 +155,13 @@ static struct figure best_of(struct figure measured, struct figure simulated)
 static void apply_samples(const struct traffic *traffic, struct arena *arena,
                           struct launches *launches, struct figures *figures)
 {
-    const struct tally *chosen = &traffic->site_samples;
+    const struct mean *chosen = &traffic->site_samples;
     struct figures displaced = {0};
     bool has_both = false;
 
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        struct figure measured = tally_mean(&traffic->measured[metric]);
-        struct figure simulated = tally_mean(&traffic->simulated[metric]);
+        struct figure measured = mean_figure(&traffic->measured[metric]);
+        struct figure simulated = mean_figure(&traffic->simulated[metric]);
         struct figure best = best_of(measured, simulated);
 
         if (figure_known(measured))
@@ -230,7 +230,7 @@ bool traffic_apply(struct traffic *traffic, struct arena *arena, struct launches
     if (traffic) {
         apply_samples(traffic, arena, launches, figures);
         apply_sites(traffic, arena, launches);
-        counted_duration = tally_mean(&traffic->measured[METRIC_DURATION_NS]);
+        counted_duration = mean_figure(&traffic->measured[METRIC_DURATION_NS]);
     }
     figures_miss_traffic(figures, launches->sampled ? CAUSE_NOT_COUNTED : CAUSE_NO_SAMPLE);
     /* The simulator's range says nothing about bytes that were measured. */

@@ -1,28 +1,29 @@
 /* Turns the samples of one kernel and shape into its figures per launch. */
 #pragma once
 
-#include "analysis/profile/summary.h"
+#include "analysis/profile/variant.h"
 #include "base/map.h"
+#include "schemas/store/profile_read.h"
 
 /* The weighted mean of one metric from one source: of warm samples, once there is one. */
-struct tally {
+struct mean {
     double sum, weight;
     uint8_t source, bound;
     uint16_t cause;
     bool warm;
 };
 
-struct site_tally {
+struct site_mean {
     struct site_record site; /* its counts are filled in at the end, from these sums */
     double requests, wavefronts, conflicts, sectors, ideal_sectors;
 };
 
 /* Zeroed, it has no samples. */
 struct traffic {
-    struct tally measured[METRIC_COUNT], simulated[METRIC_COUNT];
+    struct mean measured[METRIC_COUNT], simulated[METRIC_COUNT];
 
-    struct tally site_samples; /* the simulated samples that the sites are the mean of */
-    ARRAY(struct site_tally) sites;
+    struct mean site_samples; /* the simulated samples that the sites are the mean of */
+    ARRAY(struct site_mean) sites;
     struct map site_index;
     struct site_record *mean_sites;
 };

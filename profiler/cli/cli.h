@@ -60,12 +60,6 @@ struct command {
     int (*main)(int argc, char **argv);
 };
 
-extern const struct command run_command, report_command, inspect_command, diff_command,
-    explain_command, doctor_command, merge_command, help_command;
-
-/* All of them, ending with NULL. */
-extern const struct command *const commands[];
-
 struct operands {
     const char *const *items; /* ends with NULL */
     size_t count;

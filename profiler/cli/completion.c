@@ -38,7 +38,7 @@ static void print_bash_command(const struct command *command)
     text_free(&words);
 }
 
-void help_print_bash_completion(void)
+void help_print_bash_completion(const struct command *const *commands)
 {
     puts("# shellcheck shell=bash\n"
          "_warpstat_offer() {\n"
@@ -97,7 +97,7 @@ static void print_zsh_option(const struct cli_option *option)
     text_free(&words);
 }
 
-void help_print_zsh_completion(void)
+void help_print_zsh_completion(const struct command *const *commands)
 {
     puts("#compdef warpstat\n\nif ((CURRENT == 2)); then\n    local -a names=(");
     for (const struct command *const *command = commands; *command; command++) {

@@ -52,7 +52,7 @@ static void print_wrapped(const char *text, int indent)
     putchar('\n');
 }
 
-void help_print_overview(FILE *stream)
+void help_print_overview(const struct command *const *commands, FILE *stream)
 {
     fputs("warpstat shows whether each CUDA kernel spills, whether it conflicts on\n"
           "shared-memory banks, and how hard it drives DRAM, with or without root.\n\n"
@@ -104,7 +104,7 @@ int help_finish(void)
     return STATUS_BAD_INPUT;
 }
 
-const struct command *help_find_command(const char *name)
+const struct command *help_find_command(const struct command *const *commands, const char *name)
 {
     string_list names = {0};
 
@@ -129,48 +129,3 @@ const struct command *help_find_command(const char *name)
     array_free(&names);
     return NULL;
 }
-
-struct help_options {
-    bool man, bash, zsh;
-};
-
-static int help_main(int argc, char **argv)
-{
-    struct help_options options = {0};
-    struct operands topics = cli_parse(&help_command, argc, argv, &options);
-
-    if (options.man)
-        help_print_man_page();
-    else if (options.bash)
-        help_print_bash_completion();
-    else if (options.zsh)
-        help_print_zsh_completion();
-    else if (!topics.count)
-        help_print_overview(stdout);
-    for (size_t i = 0; i < topics.count; i++) {
-        const struct command *command = help_find_command(topics.items[i]);
-
-        if (!command)
-            return STATUS_BAD_INPUT;
-        help_print_command(command);
-    }
-    return help_finish();
-}
-
-const struct command help_command = {
-    .name = "help",
-    .summary = "Describe a command; print the man page or shell completion",
-    .operands = "[COMMAND]",
-    .description = "Lists the commands, or describes one.",
-    .example = "warpstat help run\nsource <(warpstat help --bash)",
-    .options =
-        (const struct cli_option[]){
-            {"man", OPTION_FLAG, offsetof(struct help_options, man), NULL, "Print the man page."},
-            {"bash", OPTION_FLAG, offsetof(struct help_options, bash), NULL,
-             "Print the completion script for bash."},
-            {"zsh", OPTION_FLAG, offsetof(struct help_options, zsh), NULL,
-             "Print the completion script for zsh."},
-            {0},
-        },
-    .main = help_main,
-};

@@ -47,7 +47,7 @@ static void print_command(const struct command *command)
     text_free(&meaning);
 }
 
-void help_print_man_page(void)
+void help_print_man_page(const struct command *const *commands)
 {
     puts(".TH WARPSTAT 1 \"\" \"warpstat " WARPSTAT_VERSION "\" \"User Commands\"\n"
          ".nh\n.ad l\n"

@@ -1,8 +1,7 @@
 #include "base/thread.h"
-#include "profiler/cli/cli.h"
+#include "profiler/commands/commands.h"
 #include "profiler/commands/target.h"
 #include "profiler/views/diff/sheet.h"
-#include "profiler/views/report/report.h"
 
 #define DEFAULT_TOP 20
 #define TOP_UNSET UINT64_MAX

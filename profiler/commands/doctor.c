@@ -1,6 +1,6 @@
 #include "analysis/system/probe.h"
 #include "base/clock.h"
-#include "profiler/cli/cli.h"
+#include "profiler/commands/commands.h"
 #include "profiler/views/doctor/print.h"
 
 enum { FORMAT_TABLE, FORMAT_JSON };

@@ -1,6 +1,6 @@
-#include "analysis/profile/summary.h"
+#include "analysis/profile/load.h"
 #include "analysis/system/grants.h"
-#include "profiler/cli/cli.h"
+#include "profiler/commands/commands.h"
 #include "profiler/views/doctor/print.h"
 
 enum { MARGIN = 2 };

@@ -1,12 +1,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/profile/notes.h"
 #include "base/clock.h"
 #include "base/thread.h"
-#include "profiler/cli/cli.h"
+#include "profiler/commands/commands.h"
 #include "profiler/commands/target.h"
 #include "profiler/views/inspect/listing.h"
-#include "profiler/views/report/report.h"
+#include "profiler/views/report/csv.h"
+#include "profiler/views/report/json.h"
 
 #define DEFAULT_TOP 20
 #define TOP_UNSET UINT64_MAX
@@ -103,9 +105,9 @@ static void say_why_empty(const struct listing *listing, const struct inspect_op
     text_free(&archs);
 }
 
-static void write_instructions(struct json *json, const struct entry *entry)
+static void write_instructions(struct json *json, const struct variant *variant)
 {
-    const struct memory_instructions *instructions = listing_kernel(entry)->instructions;
+    const struct memory_instructions *instructions = listing_kernel(variant)->instructions;
 
     if (!instructions)
         return;
@@ -140,9 +142,9 @@ static bool write_listing(const struct listing *listing, const struct inspect_op
 /* The table marks every figure that is a bound or inferred, so each such cause needs its note. */
 static bool explain_marks(struct summary *summary)
 {
-    array_each (entry, &summary->entries) {
+    array_each (variant, &summary->variants) {
         for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-            struct figure figure = entry->figures->of[metric];
+            struct figure figure = variant->figures->of[metric];
 
             if (figure_known(figure) && figure.cause &&
                 !summary_add_note(summary, figure.cause, NULL))

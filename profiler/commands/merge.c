@@ -1,6 +1,6 @@
 #include <signal.h>
 
-#include "profiler/cli/cli.h"
+#include "profiler/commands/commands.h"
 #include "schemas/session/destination.h"
 #include "schemas/store/locate.h"
 

@@ -1,16 +1,15 @@
 /* warpstat report */
-#include "profiler/views/report/report.h"
-
 #include <errno.h>
-#include <unistd.h>
 
+#include "analysis/profile/load.h"
 #include "analysis/profile/order.h"
-#include "profiler/cli/cli.h"
+#include "profiler/commands/commands.h"
 #include "profiler/commands/target.h"
+#include "profiler/views/report/csv.h"
+#include "profiler/views/report/json.h"
 #include "profiler/views/report/view.h"
 
 #define TOP_UNSET UINT64_MAX
-#define BRIEF_TOP 10
 #define TABLE_TOP 25
 #define HTML_TOP 1000
 
@@ -24,12 +23,12 @@ struct report_options {
     bool all, detail, by_range;
 };
 
-/* The first `shown` entries, as a summary that borrows everything. */
+/* The first `shown` variants, as a summary that borrows everything. */
 static struct summary shown_part(const struct view *view)
 {
     struct summary part = *view->summary;
 
-    part.entries.count = view->shown;
+    part.variants.count = view->shown;
     return part;
 }
 
@@ -78,26 +77,10 @@ static bool write_view(struct output *out, enum format format, const struct view
     return output_close(out, written ? err : NULL) && written;
 }
 
-bool report_print_summary(const char *path, struct error *err)
-{
-    struct summary summary;
-    struct output out;
-    bool ok = summary_load(&summary, &path, 1, NULL, err);
-
-    if (ok) {
-        struct view view = {&summary, path, MIN(summary.entries.count, BRIEF_TOP), .brief = true};
-
-        output_open_descriptor(&out, STDERR_FILENO);
-        ok = write_view(&out, FORMAT_TABLE, &view, err);
-    }
-    summary_free(&summary);
-    return ok;
-}
-
 static bool is_one_kernel(const struct summary *summary)
 {
-    array_each (entry, &summary->entries)
-        if (entry->kernel != summary->entries.items[0].kernel)
+    array_each (variant, &summary->variants)
+        if (variant->kernel != summary->variants.items[0].kernel)
             return false;
     return true;
 }
@@ -111,15 +94,15 @@ static bool write_report(struct summary *summary, const char *name,
     struct view view = {
         .summary = summary,
         .name = name,
-        .shown = top ? MIN(top, summary->entries.count) : summary->entries.count,
+        .shown = top ? MIN(top, summary->variants.count) : summary->variants.count,
         .detail = options->detail || (options->kernel.typed && is_one_kernel(summary)),
         .by_range = options->by_range,
     };
     struct output out;
 
-    if (summary->entries.count == 0 && summary->unselected_entries > 0)
+    if (summary->variants.count == 0 && summary->unselected_variants > 0)
         cli_say("no kernel matches '%s'", options->kernel.typed);
-    else if (summary->entries.count == 0 && options->range.typed)
+    else if (summary->variants.count == 0 && options->range.typed)
         cli_say("no launch lies in an NVTX range that matches '%s'", options->range.typed);
     summary_sort(summary, options->order);
     return output_open(&out, options->output, err) && write_view(&out, options->format, &view, err);

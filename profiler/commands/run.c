@@ -5,12 +5,13 @@
 
 #include "analysis/system/cupti_search.h"
 #include "base/clock.h"
+#include "profiler/commands/commands.h"
 #include "profiler/launcher/empty.h"
 #include "profiler/launcher/program.h"
 #include "profiler/launcher/revision.h"
 #include "profiler/launcher/session.h"
 #include "profiler/launcher/stuck.h"
-#include "profiler/views/report/report.h"
+#include "profiler/views/report/terminal.h"
 #include "schemas/session/environment.h"
 #include "schemas/session/parts.h"
 

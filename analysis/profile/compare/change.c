@@ -5,10 +5,10 @@
 
 static struct figure figure_of(const struct version *version, enum metric metric)
 {
-    if (!version->entry)
+    if (!version->variant)
         return (struct figure){0};
 
-    struct figure figure = entry_figure(version->entry, metric);
+    struct figure figure = variant_figure(version->variant, metric);
 
     if (metric == METRIC_DURATION_NS && figure_known(figure) && version->timed_runs)
         figure.value = version->time_ns;
@@ -30,8 +30,8 @@ static const char *timing_obstacle(const struct version *before, const struct ve
 {
     static const char under_counters[] = "one time is traced, the other taken under counters";
 
-    if (is_dram_rate(metric) &&
-        entry_timed_under_counters(before->entry) != entry_timed_under_counters(after->entry))
+    if (is_dram_rate(metric) && variant_timed_under_counters(before->variant) !=
+                                    variant_timed_under_counters(after->variant))
         return under_counters;
     if (metric != METRIC_DURATION_NS || before->time_kind == after->time_kind)
         return NULL;
@@ -44,8 +44,8 @@ static const char *timing_obstacle(const struct version *before, const struct ve
 static const char *find_obstacle(const struct version *before, const struct version *after,
                                  enum metric metric)
 {
-    const struct entry *a = before->entry;
-    const struct entry *b = after->entry;
+    const struct variant *a = before->variant;
+    const struct variant *b = after->variant;
     enum source source = figure_of(before, metric).source;
     bool both_ran = a->launches && b->launches;
 
@@ -58,7 +58,7 @@ static const char *find_obstacle(const struct version *before, const struct vers
     /* A GPU has a say in occupancy and traffic, but none in what the compiler made. */
     if (!both_ran || (source == SOURCE_COMPILED && metric != METRIC_OCCUPANCY))
         return NULL;
-    if (!string_equal(entry_device_name(a), entry_device_name(b)))
+    if (!string_equal(variant_device_name(a), variant_device_name(b)))
         return "different GPUs";
     if (is_dram_traffic(metric) && source == SOURCE_MEASURED &&
         a->launches->sampled_cold != b->launches->sampled_cold)
@@ -138,7 +138,7 @@ static bool version_has_changed(const struct comparison *comparison, const struc
     const struct version *baseline = &lineage->versions[0];
     const struct version *version = &lineage->versions[revision];
 
-    if (!baseline->entry || !version->entry || version->pairing != PAIRED_EXACTLY)
+    if (!baseline->variant || !version->variant || version->pairing != PAIRED_EXACTLY)
         return true;
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         struct change change = comparison_change(comparison, lineage, revision, metric);
@@ -147,7 +147,7 @@ static bool version_has_changed(const struct comparison *comparison, const struc
         /* A rate follows the time, which has a verdict of its own. */
         if (is_dram_rate(metric))
             continue;
-        if (one_sided && !baseline->entry->launches == !version->entry->launches)
+        if (one_sided && !baseline->variant->launches == !version->variant->launches)
             return true;
         if (change.verdict == VERDICT_TOO_FEW_RUNS &&
             fabs(change.fraction) < comparison->least_effect)

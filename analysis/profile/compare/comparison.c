@@ -1,4 +1,5 @@
 #include "analysis/profile/compare/steps.h"
+#include "analysis/profile/load.h"
 #include "base/file.h"
 
 #define SHORT_REVISION_LENGTH 12

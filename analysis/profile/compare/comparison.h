@@ -27,7 +27,7 @@ enum time_kind { TIME_WARM, TIME_FIRST_LAUNCH, TIME_UNDER_COUNTERS, TIME_NONE };
 
 /* One kernel in one revision. */
 struct version {
-    const struct entry *entry; /* NULL where the revision lacks the kernel */
+    const struct variant *variant; /* NULL where the revision lacks the kernel */
     enum pairing pairing;
     enum time_kind time_kind;
     size_t timed_runs;
@@ -37,9 +37,9 @@ struct version {
 
 /* One kernel through the revisions. */
 struct lineage {
-    const struct entry *latest; /* from the last revision that has it */
-    struct version *versions;   /* one for each revision */
-    bool changed;               /* in some figure, or by coming or going */
+    const struct variant *latest; /* from the last revision that has it */
+    struct version *versions;     /* one for each revision */
+    bool changed;                 /* in some figure, or by coming or going */
 };
 
 struct comparison {

@@ -91,9 +91,9 @@ static const char *why_bounded(struct figure a, struct figure b)
 
 static bool is_same_code(const struct lineage *lineage, size_t revision)
 {
-    uint64_t hash = lineage->versions[0].entry->kernel->code_hash;
+    uint64_t hash = lineage->versions[0].variant->kernel->code_hash;
 
-    return hash && hash == lineage->versions[revision].entry->kernel->code_hash;
+    return hash && hash == lineage->versions[revision].variant->kernel->code_hash;
 }
 
 static struct ruling judge_change(const struct comparison *comparison, const struct rule *rule,
@@ -107,7 +107,7 @@ static struct ruling judge_change(const struct comparison *comparison, const str
     /* Whatever it was, what is zero now has not grown. */
     if (!figure_known(baseline) && after.high == 0 && rule->above && !breaches(rule, 0))
         return (struct ruling){OUTCOME_PASSED};
-    if (!lineage->versions[0].entry)
+    if (!lineage->versions[0].variant)
         return unjudged("the kernel is new, and has no baseline; --pair names its predecessor");
     if (!figure_known(baseline))
         return unjudged(why_missing(baseline));
@@ -130,8 +130,8 @@ static struct ruling judge_kernel(const struct comparison *comparison, const str
 {
     struct figure figure = comparison_change(comparison, lineage, revision, rule->metric).figure;
 
-    if (!lineage->versions[revision].entry)
-        return lineage->versions[0].entry
+    if (!lineage->versions[revision].variant)
+        return lineage->versions[0].variant
                    ? unjudged("the kernel has vanished; --pair names its successor")
                    : (struct ruling){OUTCOME_PASSED};
     if (!figure_known(figure))
@@ -146,7 +146,7 @@ static struct ruling judge_revision(const struct summary *summary)
     array_each (note, &summary->notes)
         if (gate_is_gap(note->cause))
             return unjudged(cause_table[note->cause].explanation);
-    if (!summary->entries.count)
+    if (!summary->variants.count)
         return unjudged("there is no kernel to judge");
     return (struct ruling){OUTCOME_PASSED};
 }

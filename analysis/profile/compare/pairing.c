@@ -15,7 +15,7 @@ static const unsigned detail_passes[] = {
 };
 
 struct candidate {
-    const struct entry *entry;
+    const struct variant *variant;
     const char *names[NAME_NONE + 1];
     bool paired;
 };
@@ -42,7 +42,7 @@ struct pass {
     const char *renamed[2];
 };
 
-bool entries_share_shape(const struct entry *a, const struct entry *b)
+bool variants_share_shape(const struct variant *a, const struct variant *b)
 {
     const struct launches *x = a->launches;
     const struct launches *y = b->launches;
@@ -54,24 +54,24 @@ bool entries_share_shape(const struct entry *a, const struct entry *b)
            x->dynamic_shared_bytes == y->dynamic_shared_bytes;
 }
 
-const char *entry_device_name(const struct entry *entry)
+const char *variant_device_name(const struct variant *variant)
 {
-    return entry->launches && entry->launches->device ? entry->launches->device->name : NULL;
+    return variant->launches && variant->launches->device ? variant->launches->device->name : NULL;
 }
 
-static struct candidate make_candidate(struct arena *arena, const struct entry *entry)
+static struct candidate make_candidate(struct arena *arena, const struct variant *variant)
 {
-    const char *name = entry->kernel->name;
+    const char *name = variant->kernel->name;
     const char *bare = name_without_signature(arena, name);
     const char *stem = name_without_arguments(arena, name);
 
-    return (struct candidate){entry,
+    return (struct candidate){variant,
                               {name, bare, stem, bare && stem ? bare + strlen(stem) : "", ""}};
 }
 
 static bool is_called(const struct candidate *candidate, const char *name)
 {
-    return string_equal(name, candidate->entry->kernel->mangled_name) ||
+    return string_equal(name, candidate->variant->kernel->mangled_name) ||
            string_equal(name, candidate->names[NAME_WHOLE]) ||
            string_equal(name, candidate->names[NAME_WITHOUT_SIGNATURE]) ||
            string_equal(name, candidate->names[NAME_STEM]);
@@ -84,16 +84,16 @@ static void add_field(struct text *key, const char *field)
 
 static void describe(struct text *key, const struct candidate *candidate, const struct pass *pass)
 {
-    const struct entry *entry = candidate->entry;
-    const struct launches *launches = entry->launches;
+    const struct variant *variant = candidate->variant;
+    const struct launches *launches = variant->launches;
 
     text_clear(key);
     add_field(key, candidate->names[pass->name]);
     if (pass->details & BY_CODE)
-        text_append(key, &entry->kernel->code_hash, sizeof entry->kernel->code_hash);
+        text_append(key, &variant->kernel->code_hash, sizeof variant->kernel->code_hash);
     if (pass->details & BY_TARGET) {
-        add_field(key, entry->arch);
-        add_field(key, entry_device_name(entry));
+        add_field(key, variant->arch);
+        add_field(key, variant_device_name(variant));
     }
     if (pass->details & BY_SHAPE && launches) {
         text_append(key, launches->grid, sizeof launches->grid);
@@ -102,25 +102,25 @@ static void describe(struct text *key, const struct candidate *candidate, const 
     }
 }
 
-static enum pairing pairing_of(const struct pass *pass, const struct entry *earlier,
-                               const struct entry *later)
+static enum pairing pairing_of(const struct pass *pass, const struct variant *earlier,
+                               const struct variant *later)
 {
     if (pass->renamed[EARLIER])
         return PAIRED_BY_USER;
     if (pass->name != NAME_WHOLE)
         return pass->name == NAME_STEM ? PAIRED_ACROSS_TEMPLATE : PAIRED_ACROSS_SIGNATURE;
-    return entries_share_shape(earlier, later) ? PAIRED_EXACTLY : PAIRED_ACROSS_SHAPE;
+    return variants_share_shape(earlier, later) ? PAIRED_EXACTLY : PAIRED_ACROSS_SHAPE;
 }
 
 static void pair(struct matcher *matcher, const struct group *group, const struct pass *pass)
 {
     struct lineage *lineage = &matcher->comparison->lineages.items[group->index[EARLIER]];
     struct candidate *later = &matcher->candidates[LATER][group->index[LATER]];
-    enum pairing pairing = pairing_of(pass, lineage->latest, later->entry);
+    enum pairing pairing = pairing_of(pass, lineage->latest, later->variant);
 
     matcher->candidates[EARLIER][group->index[EARLIER]].paired = later->paired = true;
-    lineage->versions[matcher->revision] = (struct version){later->entry, pairing};
-    lineage->latest = later->entry;
+    lineage->versions[matcher->revision] = (struct version){later->variant, pairing};
+    lineage->latest = later->variant;
 }
 
 static bool add_to_group(struct matcher *matcher, struct map *groups, const struct pass *pass,
@@ -132,15 +132,15 @@ static bool add_to_group(struct matcher *matcher, struct map *groups, const stru
         return true;
     describe(&matcher->key, candidate, pass);
 
-    struct map_entry *entry =
+    struct map_entry *known =
         matcher->key.failed ? NULL : map_insert(groups, matcher->key.data, matcher->key.length);
 
-    if (entry && !entry->pointer)
-        entry->pointer = arena_new(&matcher->arena, struct group, 1);
-    if (!entry || !entry->pointer)
+    if (known && !known->pointer)
+        known->pointer = arena_new(&matcher->arena, struct group, 1);
+    if (!known || !known->pointer)
         return false;
 
-    struct group *group = entry->pointer;
+    struct group *group = known->pointer;
 
     group->count[side]++;
     group->index[side] = index;
@@ -155,8 +155,8 @@ static bool run_pass(struct matcher *matcher, const struct pass *pass, size_t *p
     for (enum side side = EARLIER; side <= LATER; side++)
         for (size_t i = 0; grouped && i < matcher->count[side]; i++)
             grouped = add_to_group(matcher, &groups, pass, side, i);
-    map_each (entry, &groups) {
-        const struct group *group = entry->pointer;
+    map_each (known, &groups) {
+        const struct group *group = known->pointer;
 
         if (grouped && group->count[EARLIER] == 1 && group->count[LATER] == 1) {
             pair(matcher, group, pass);
@@ -187,7 +187,7 @@ static bool list_candidates(struct matcher *matcher)
     const struct summary *summary = &comparison->revisions[matcher->revision].summary;
     struct arena *arena = &matcher->arena;
     struct candidate *earlier = arena_new(arena, struct candidate, comparison->lineages.count + 1);
-    struct candidate *later = arena_new(arena, struct candidate, summary->entries.count + 1);
+    struct candidate *later = arena_new(arena, struct candidate, summary->variants.count + 1);
 
     if (!earlier || !later)
         return false;
@@ -195,8 +195,8 @@ static bool list_candidates(struct matcher *matcher)
     matcher->candidates[LATER] = later;
     array_each (lineage, &comparison->lineages)
         earlier[matcher->count[EARLIER]++] = make_candidate(arena, lineage->latest);
-    array_each (entry, &summary->entries)
-        later[matcher->count[LATER]++] = make_candidate(arena, entry);
+    array_each (variant, &summary->variants)
+        later[matcher->count[LATER]++] = make_candidate(arena, variant);
     return !arena->failed;
 }
 
@@ -214,9 +214,9 @@ static bool start_lineages(struct matcher *matcher)
             arena_new(&comparison->arena, struct version, comparison->revision_count);
 
         if (!versions ||
-            !array_push(&comparison->lineages, (struct lineage){candidate->entry, versions}))
+            !array_push(&comparison->lineages, (struct lineage){candidate->variant, versions}))
             return false;
-        versions[matcher->revision].entry = candidate->entry;
+        versions[matcher->revision].variant = candidate->variant;
     }
     return true;
 }
@@ -288,9 +288,9 @@ const char *pairing_name(enum pairing pairing)
 
 const char *lineage_status(const struct lineage *lineage, size_t revision)
 {
-    bool in_baseline = lineage->versions[0].entry;
+    bool in_baseline = lineage->versions[0].variant;
 
-    if (!lineage->versions[revision].entry)
+    if (!lineage->versions[revision].variant)
         return in_baseline ? "vanished" : "absent";
     if (revision == 0)
         return "present";

@@ -10,7 +10,7 @@ struct run_medians {
 
 static void gather(const struct version *version, enum time_kind kind, struct run_medians *medians)
 {
-    const struct launches *launches = version->entry ? version->entry->launches : NULL;
+    const struct launches *launches = version->variant ? version->variant->launches : NULL;
 
     medians->count = 0;
     for (size_t i = 0; launches && i < launches->run_count; i++) {

@@ -3,7 +3,7 @@
 
 #include "profiler/formats/csv.h"
 #include "profiler/views/diff/sheet.h"
-#include "profiler/views/report/report.h"
+#include "profiler/views/report/json.h"
 
 #define JSON_FORMAT_VERSION 1
 
@@ -63,17 +63,17 @@ static void write_version(struct json *json, const struct comparison *comparison
                           const struct lineage *lineage, size_t revision)
 {
     const struct version *version = &lineage->versions[revision];
-    const struct entry *entry = version->entry;
+    const struct variant *variant = version->variant;
 
-    json_string(json, "name", entry->kernel->name);
-    json_string(json, "mangled_name", entry->kernel->mangled_name);
-    json_string(json, "arch", entry->arch);
-    if (revision > 0 && lineage->versions[0].entry)
+    json_string(json, "name", variant->kernel->name);
+    json_string(json, "mangled_name", variant->kernel->mangled_name);
+    json_string(json, "arch", variant->arch);
+    if (revision > 0 && lineage->versions[0].variant)
         json_string(json, "pairing", pairing_name(version->pairing));
-    if (entry->launches) {
-        write_shape(json, "grid", entry->launches->grid);
-        write_shape(json, "block", entry->launches->block);
-        json_number(json, "launches", (double)entry->launches->count);
+    if (variant->launches) {
+        write_shape(json, "grid", variant->launches->grid);
+        write_shape(json, "block", variant->launches->block);
+        json_number(json, "launches", (double)variant->launches->count);
     }
     if (version->timed_runs) {
         json_string(json, "timed_by", time_kind_name(version->time_kind));
@@ -99,7 +99,7 @@ static void write_lineage(struct json *json, const struct comparison *comparison
     for (size_t i = 0; i < comparison->revision_count; i++) {
         json_object(json, NULL);
         json_string(json, "status", lineage_status(lineage, i));
-        if (lineage->versions[i].entry)
+        if (lineage->versions[i].variant)
             write_version(json, comparison, lineage, i);
         json_end_object(json);
     }
@@ -156,12 +156,12 @@ void sheet_write_json(struct output *out, const struct sheet *sheet)
 static void write_csv_subject(struct csv *csv, const struct comparison *comparison,
                               const struct lineage *lineage, size_t revision)
 {
-    const struct entry *entry = lineage->versions[revision].entry;
-    const struct launches *launches = entry ? entry->launches : NULL;
+    const struct variant *variant = lineage->versions[revision].variant;
+    const struct launches *launches = variant ? variant->launches : NULL;
 
     csv_number(csv, lineage - comparison->lineages.items);
-    csv_text(csv, (entry ? entry : lineage->latest)->kernel->name);
-    csv_text(csv, (entry ? entry : lineage->latest)->arch);
+    csv_text(csv, (variant ? variant : lineage->latest)->kernel->name);
+    csv_text(csv, (variant ? variant : lineage->latest)->arch);
     csv_text(csv, launches ? units_shape(launches->grid).text : NULL);
     csv_text(csv, launches ? units_shape(launches->block).text : NULL);
     csv_text(csv, comparison->revisions[revision].name);
@@ -187,7 +187,7 @@ static void write_csv_change(struct csv *csv, enum metric metric, struct change 
 static void write_csv_version(struct csv *csv, const struct comparison *comparison,
                               const struct lineage *lineage, size_t revision)
 {
-    if (!lineage->versions[revision].entry) {
+    if (!lineage->versions[revision].variant) {
         write_csv_subject(csv, comparison, lineage, revision);
         write_csv_change(csv, METRIC_COUNT, (struct change){.fraction = NAN, NAN, NAN});
     }

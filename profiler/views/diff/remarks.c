@@ -21,10 +21,10 @@ static void PRINTF_LIKE(2, 3) remark(struct speaker *speaker, const char *format
     va_start(arguments, format);
 
     const char *text = arena_vprintf(&speaker->arena, format, arguments);
-    struct map_entry *entry = text ? map_insert_string(&speaker->said, text) : NULL;
+    struct map_entry *known = text ? map_insert_string(&speaker->said, text) : NULL;
 
     va_end(arguments);
-    if (entry && entry->number++ == 0)
+    if (known && known->number++ == 0)
         speaker->say(speaker->out, text);
 }
 
@@ -32,18 +32,18 @@ static void remark_on_identity(struct speaker *speaker, const struct lineage *li
                                size_t revision)
 {
     const char *name = speaker->comparison->revisions[revision].name;
-    const struct entry *entry = lineage->versions[revision].entry;
-    const struct entry *latest = lineage->latest;
+    const struct variant *variant = lineage->versions[revision].variant;
+    const struct variant *latest = lineage->latest;
     struct text setting = {0};
 
-    if (!entry) {
+    if (!variant) {
         remark(speaker, "%s lacks this kernel", name);
         return;
     }
-    if (!string_equal(entry->kernel->name, latest->kernel->name))
-        remark(speaker, "in %s it was %s", name, entry->kernel->name);
-    if (!entries_share_shape(entry, latest) || !string_equal(entry->arch, latest->arch)) {
-        sheet_add_setting(&setting, entry);
+    if (!string_equal(variant->kernel->name, latest->kernel->name))
+        remark(speaker, "in %s it was %s", name, variant->kernel->name);
+    if (!variants_share_shape(variant, latest) || !string_equal(variant->arch, latest->arch)) {
+        sheet_add_setting(&setting, variant);
         remark(speaker, "in %s it had %s", name, text_string(&setting));
     }
     text_free(&setting);
@@ -119,7 +119,7 @@ static void remark_on_comparison(struct speaker *speaker, const struct sheet *sh
         const struct revision *revision = &comparison->revisions[i];
 
         array_each (note, &revision->summary.notes)
-            if (gate_is_gap(note->cause) || !revision->summary.entries.count)
+            if (gate_is_gap(note->cause) || !revision->summary.variants.count)
                 remark(speaker, "%s: %s%s%s", revision->name, note->diagnosis.explanation,
                        note->detail ? " " : "", note->detail ? note->detail : "");
     }

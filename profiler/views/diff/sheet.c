@@ -37,7 +37,7 @@ static size_t count_versions(const struct comparison *comparison, const struct l
     size_t count = 0;
 
     for (size_t i = 0; i < comparison->revision_count; i++)
-        count += lineage->versions[i].entry != NULL;
+        count += lineage->versions[i].variant != NULL;
     return count;
 }
 
@@ -59,10 +59,10 @@ static bool has_row(const struct sheet *sheet, const struct lineage *lineage, en
     bool seen = false;
 
     for (size_t i = 0; i < comparison->revision_count; i++) {
-        const struct entry *entry = lineage->versions[i].entry;
+        const struct variant *variant = lineage->versions[i].variant;
         struct change change = comparison_change(comparison, lineage, i, metric);
 
-        if (!entry)
+        if (!variant)
             continue;
         if (!seen)
             first = change.figure;
@@ -72,7 +72,7 @@ static bool has_row(const struct sheet *sheet, const struct lineage *lineage, en
             continue;
         if (figure_known(first) && figure_known(change.figure))
             differs |= change.figure.value != first.value;
-        else if (baseline->entry && !baseline->entry->launches == !entry->launches)
+        else if (baseline->variant && !baseline->variant->launches == !variant->launches)
             differs |= figure_known(first) != figure_known(change.figure);
     }
     return any_known && (always || sheet->all || (differs && !supporting[metric]));
@@ -166,9 +166,9 @@ void sheet_add_headline(struct text *text, const struct sheet *sheet)
     struct text counts = {0};
 
     array_each (lineage, &comparison->lineages) {
-        if (!lineage->versions[0].entry)
+        if (!lineage->versions[0].variant)
             added++;
-        else if (!lineage->versions[comparison->revision_count - 1].entry)
+        else if (!lineage->versions[comparison->revision_count - 1].variant)
             vanished++;
         else if (lineage->changed)
             changed++;
@@ -202,11 +202,11 @@ void sheet_add_origin(struct text *text, const struct revision *revision)
         text_printf(text, ", at %.12s%s", run->revision, run->dirty > 0 ? " with changes" : "");
 }
 
-void sheet_add_setting(struct text *text, const struct entry *entry)
+void sheet_add_setting(struct text *text, const struct variant *variant)
 {
-    const struct launches *launches = entry->launches;
+    const struct launches *launches = variant->launches;
 
-    text_add(text, entry->arch ? entry->arch : "unknown architecture");
+    text_add(text, variant->arch ? variant->arch : "unknown architecture");
     if (launches)
         text_printf(text, ", grid %s, block %s", units_shape(launches->grid).text,
                     units_shape(launches->block).text);
@@ -223,9 +223,9 @@ static void add_failure(struct text *text, const struct sheet *sheet,
     bool is_outranked = gate_rule_outcome(sheet->gate, failure->rule) != failure->outcome;
 
     if (lineage) {
-        const struct entry *entry = lineage->versions[failure->revision].entry;
+        const struct variant *variant = lineage->versions[failure->revision].variant;
 
-        sheet_add_setting(text, entry ? entry : lineage->latest);
+        sheet_add_setting(text, variant ? variant : lineage->latest);
         text_add(text, ", ");
     }
     text_printf(text, "in %s: ", comparison->revisions[failure->revision].name);
@@ -292,7 +292,7 @@ void sheet_unpaired(const struct sheet *sheet, struct output *out, const char *h
 
         if (count_versions(comparison, lineage) > 1 || count++ >= sheet->top)
             continue;
-        while (!lineage->versions[only].entry)
+        while (!lineage->versions[only].variant)
             only++;
         text_clear(&fate);
         if (only == 0)

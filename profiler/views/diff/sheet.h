@@ -33,7 +33,7 @@ const char *sheet_outcome_text(enum outcome outcome);
 /* Each appends to the text, and may append nothing. They hold the user's names as they are. */
 void sheet_add_headline(struct text *text, const struct sheet *sheet);
 void sheet_add_origin(struct text *text, const struct revision *revision);
-void sheet_add_setting(struct text *text, const struct entry *entry);
+void sheet_add_setting(struct text *text, const struct variant *variant);
 
 /* Calls `say` with each remark on one kernel, or with NULL on the comparison as a whole. */
 void sheet_remarks(const struct sheet *sheet, const struct lineage *lineage, struct output *out,

@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "analysis/profile/summary.h"
+#include "analysis/profile/load.h"
 #include "base/child.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -46,29 +46,29 @@ static const struct expectation {
 
 _Static_assert(COUNT_OF(expectations) + 2 <= SELF_TEST_MOST_CHECKS, "room for every check");
 
-static const struct entry *find_entry(const struct summary *summary,
-                                      const struct expectation *expectation)
+static const struct variant *find_variant(const struct summary *summary,
+                                          const struct expectation *expectation)
 {
-    array_each (entry, &summary->entries)
-        if (entry->launches && string_equal(entry->kernel->mangled_name, expectation->kernel) &&
-            (!expectation->blocks || entry->launches->grid[0] == expectation->blocks))
-            return entry;
+    array_each (variant, &summary->variants)
+        if (variant->launches && string_equal(variant->kernel->mangled_name, expectation->kernel) &&
+            (!expectation->blocks || variant->launches->grid[0] == expectation->blocks))
+            return variant;
     return NULL;
 }
 
 static struct self_check check_figure(const struct summary *summary,
                                       const struct expectation *expectation)
 {
-    const struct entry *entry = find_entry(summary, expectation);
+    const struct variant *variant = find_variant(summary, expectation);
     struct self_check check = {expectation->what};
 
-    if (!entry) {
+    if (!variant) {
         check.missing = "no launch";
         return check;
     }
-    struct figure figure = entry_figure(entry, expectation->metric);
-    double warps = (double)entry->launches->grid[0] * WARPS_PER_BLOCK;
-    double l2_bytes = (double)entry->launches->device->l2_bytes;
+    struct figure figure = variant_figure(variant, expectation->metric);
+    double warps = (double)variant->launches->grid[0] * WARPS_PER_BLOCK;
+    double l2_bytes = (double)variant->launches->device->l2_bytes;
 
     check.least = check.most = warps * expectation->per_warp;
     if (!figure.source) {
@@ -77,7 +77,7 @@ static struct self_check check_figure(const struct summary *summary,
     }
     if (figure.source == SOURCE_MEASURED && expectation->slack == SLACK_ARBITRATION)
         check.most += warps;
-    if (!entry->launches->simulated_device && expectation->slack == SLACK_CACHE) {
+    if (!variant->launches->simulated_device && expectation->slack == SLACK_CACHE) {
         check.least -= l2_bytes;
         check.most += l2_bytes;
     }
@@ -95,8 +95,8 @@ static void check_summary(struct self_test *test, const struct summary *summary)
 {
     uint64_t timed = 0;
 
-    array_each (entry, &summary->entries)
-        timed += entry->launches && entry_total_ns(entry) > 0;
+    array_each (variant, &summary->variants)
+        timed += variant->launches && variant_total_ns(variant) > 0;
     test->checks[test->check_count++] = check_count("launches", summary->launches, LAUNCHES);
     /* The simulator must never report a time. */
     test->checks[test->check_count++] =

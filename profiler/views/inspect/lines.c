@@ -26,17 +26,17 @@ static bool add_site(line_list *lines, struct map *seen, const struct site_recor
     text_printf(&key, "%d %d %u %s\n%s", is_spill, site->in_loop, site->line, site->file,
                 site->inlined_at ? site->inlined_at : "");
 
-    struct map_entry *entry = key.failed ? NULL : map_insert(seen, key.data, key.length);
+    struct map_entry *known = key.failed ? NULL : map_insert(seen, key.data, key.length);
 
     text_free(&key);
-    if (!entry || !array_reserve(lines, 1) || !lines->items)
+    if (!known || !array_reserve(lines, 1) || !lines->items)
         return false;
-    if (!entry->number) {
+    if (!known->number) {
         lines->items[lines->count++] = (struct line){site, is_spill};
-        entry->number = lines->count;
+        known->number = lines->count;
     }
 
-    struct line *line = &lines->items[entry->number - 1];
+    struct line *line = &lines->items[known->number - 1];
 
     if (site->kind == SITE_SPILL_STORE || site->kind == SITE_LOCAL_STORE)
         line->store_bytes += site->bytes;
@@ -100,9 +100,10 @@ static void write_lines(struct output *out, const line_list *lines, size_t shown
         output_printf(out, "  and %zu more, which --detail shows\n", lines->count - shown);
 }
 
-void listing_write_lines(struct output *out, const struct entry *entry, const char *name, bool all)
+void listing_write_lines(struct output *out, const struct variant *variant, const char *name,
+                         bool all)
 {
-    const struct kernel_record *kernel = entry->kernel;
+    const struct kernel_record *kernel = variant->kernel;
     line_list lines = {0};
     struct map seen = {0};
 
@@ -117,7 +118,7 @@ void listing_write_lines(struct output *out, const struct entry *entry, const ch
     if (lines.count && name) {
         output_add(out, "\n");
         output_safe(out, STYLE_BOLD, name);
-        output_printf(out, "  %s\n", entry->arch);
+        output_printf(out, "  %s\n", variant->arch);
     }
     if (lines.count)
         write_lines(out, &lines, all ? lines.count : MIN(lines.count, LINES_SHOWN));

@@ -6,7 +6,7 @@
 #include "analysis/binary/names.h"
 #include "profiler/formats/table.h"
 #include "profiler/views/report/cells.h"
-#include "profiler/views/report/report.h"
+#include "profiler/views/report/terminal.h"
 
 #define LEAST_NAME_WIDTH 24
 #define COLUMN_GAP 2
@@ -14,7 +14,7 @@
 struct column {
     struct table_column layout;
     /* An empty cell has nothing to say, and a column of them is left out. */
-    struct cell (*cell)(const struct entry *entry);
+    struct cell (*cell)(const struct variant *variant);
 };
 
 static struct cell cell_of(const char *text)
@@ -43,18 +43,18 @@ static bool says_nothing(struct figure figure)
     return !figure_known(figure) || (figure.value == 0 && figure.bound == BOUND_EXACT);
 }
 
-static struct cell optional_bytes(const struct entry *entry, enum metric metric)
+static struct cell optional_bytes(const struct variant *variant, enum metric metric)
 {
-    struct figure figure = entry->figures->of[metric];
+    struct figure figure = variant->figures->of[metric];
 
     return says_nothing(figure) ? cell_of("") : bytes_cell(figure);
 }
 
-static struct cell stores_and_loads(const struct entry *entry, enum metric stores_metric,
+static struct cell stores_and_loads(const struct variant *variant, enum metric stores_metric,
                                     enum metric loads_metric, const char *if_none)
 {
-    struct figure stores = entry->figures->of[stores_metric];
-    struct figure loads = entry->figures->of[loads_metric];
+    struct figure stores = variant->figures->of[stores_metric];
+    struct figure loads = variant->figures->of[loads_metric];
     struct cell cell = {.style = stores.bound == BOUND_AT_MOST ? STYLE_PLAIN : STYLE_WARNING};
 
     if (says_nothing(stores) && says_nothing(loads))
@@ -64,63 +64,63 @@ static struct cell stores_and_loads(const struct entry *entry, enum metric store
     return cell;
 }
 
-static struct cell arch_cell(const struct entry *entry)
+static struct cell arch_cell(const struct variant *variant)
 {
-    return cell_of(entry->arch);
+    return cell_of(variant->arch);
 }
 
-static struct cell registers_cell(const struct entry *entry)
+static struct cell registers_cell(const struct variant *variant)
 {
-    return bytes_cell(entry->figures->of[METRIC_REGISTERS]);
+    return bytes_cell(variant->figures->of[METRIC_REGISTERS]);
 }
 
-static struct cell stack_cell(const struct entry *entry)
+static struct cell stack_cell(const struct variant *variant)
 {
-    return bytes_cell(entry->figures->of[METRIC_STACK_BYTES]);
+    return bytes_cell(variant->figures->of[METRIC_STACK_BYTES]);
 }
 
-static struct cell spills_cell(const struct entry *entry)
+static struct cell spills_cell(const struct variant *variant)
 {
-    struct figure stores = entry->figures->of[METRIC_SPILL_STORE_BYTES];
+    struct figure stores = variant->figures->of[METRIC_SPILL_STORE_BYTES];
     const char *if_none = figure_known(stores)             ? "none"
                           : stores.cause == CAUSE_PTX_ONLY ? "PTX only"
                                                            : MARK_MISSING;
 
-    return stores_and_loads(entry, METRIC_SPILL_STORE_BYTES, METRIC_SPILL_LOAD_BYTES, if_none);
+    return stores_and_loads(variant, METRIC_SPILL_STORE_BYTES, METRIC_SPILL_LOAD_BYTES, if_none);
 }
 
-static struct cell callees_cell(const struct entry *entry)
+static struct cell callees_cell(const struct variant *variant)
 {
-    return stores_and_loads(entry, METRIC_CALLEE_SPILL_STORE_BYTES, METRIC_CALLEE_SPILL_LOAD_BYTES,
-                            "");
+    return stores_and_loads(variant, METRIC_CALLEE_SPILL_STORE_BYTES,
+                            METRIC_CALLEE_SPILL_LOAD_BYTES, "");
 }
 
-static struct cell loops_cell(const struct entry *entry)
+static struct cell loops_cell(const struct variant *variant)
 {
-    struct cell cell = optional_bytes(entry, METRIC_LOOP_SPILL_BYTES);
+    struct cell cell = optional_bytes(variant, METRIC_LOOP_SPILL_BYTES);
 
     cell.style = STYLE_BAD;
     return cell;
 }
 
-static struct cell shared_spills_cell(const struct entry *entry)
+static struct cell shared_spills_cell(const struct variant *variant)
 {
-    return optional_bytes(entry, METRIC_SHARED_SPILL_BYTES);
+    return optional_bytes(variant, METRIC_SHARED_SPILL_BYTES);
 }
 
-static struct cell arrays_cell(const struct entry *entry)
+static struct cell arrays_cell(const struct variant *variant)
 {
-    return optional_bytes(entry, METRIC_LOCAL_ARRAY_BYTES);
+    return optional_bytes(variant, METRIC_LOCAL_ARRAY_BYTES);
 }
 
-static struct cell shared_cell(const struct entry *entry)
+static struct cell shared_cell(const struct variant *variant)
 {
-    return optional_bytes(entry, METRIC_SHARED_BYTES);
+    return optional_bytes(variant, METRIC_SHARED_BYTES);
 }
 
-static struct cell cap_cell(const struct entry *entry)
+static struct cell cap_cell(const struct variant *variant)
 {
-    const struct figure *figures = entry->figures->of;
+    const struct figure *figures = variant->figures->of;
     struct cell cell = {0};
 
     if (figure_known(figures[METRIC_REGISTER_CAP]) &&
@@ -129,9 +129,9 @@ static struct cell cap_cell(const struct entry *entry)
     return cell;
 }
 
-static struct cell occupancy_cell(const struct entry *entry)
+static struct cell occupancy_cell(const struct variant *variant)
 {
-    const struct figure *figures = entry->figures->of;
+    const struct figure *figures = variant->figures->of;
     struct cell cell = cell_of(MARK_MISSING);
 
     if (figure_known(figures[METRIC_OCCUPANCY]))
@@ -141,11 +141,12 @@ static struct cell occupancy_cell(const struct entry *entry)
     return cell;
 }
 
-static struct cell limiter_cell(const struct entry *entry)
+static struct cell limiter_cell(const struct variant *variant)
 {
-    bool is_limited = entry->occupancy_limiter && entry->figures->of[METRIC_OCCUPANCY].value < 1;
+    bool is_limited =
+        variant->occupancy_limiter && variant->figures->of[METRIC_OCCUPANCY].value < 1;
 
-    return cell_of(is_limited ? entry->occupancy_limiter : "");
+    return cell_of(is_limited ? variant->occupancy_limiter : "");
 }
 
 static const struct column columns[] = {
@@ -171,8 +172,8 @@ static size_t name_width(const struct summary *summary, size_t terminal_width)
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         size_t width = 0;
 
-        array_each (entry, &summary->entries)
-            width = MAX(width, strlen(columns[i].cell(entry).text));
+        array_each (variant, &summary->variants)
+            width = MAX(width, strlen(columns[i].cell(variant).text));
         if (width)
             taken += MAX(width, strlen(columns[i].layout.heading)) + COLUMN_GAP;
     }
@@ -182,11 +183,11 @@ static size_t name_width(const struct summary *summary, size_t terminal_width)
 
 static const char **short_names(struct arena *arena, const struct summary *summary, size_t width)
 {
-    const char **names = arena_new(arena, const char *, summary->entries.count);
+    const char **names = arena_new(arena, const char *, summary->variants.count);
 
-    for (size_t i = 0; names && i < summary->entries.count; i++)
-        names[i] = summary->entries.items[i].kernel->name;
-    return names ? names_shorten(arena, names, summary->entries.count, width) : NULL;
+    for (size_t i = 0; names && i < summary->variants.count; i++)
+        names[i] = summary->variants.items[i].kernel->name;
+    return names ? names_shorten(arena, names, summary->variants.count, width) : NULL;
 }
 
 static void write_table(struct output *out, const struct summary *summary, const char **names)
@@ -196,10 +197,10 @@ static void write_table(struct output *out, const struct summary *summary, const
     table_add_column(&table, (struct table_column){"kernel"});
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         table_add_column(&table, columns[i].layout);
-    for (size_t row = 0; row < summary->entries.count; row++) {
+    for (size_t row = 0; row < summary->variants.count; row++) {
         table_add(&table, STYLE_PLAIN, names[row]);
         for (size_t i = 0; i < COUNT_OF(columns); i++) {
-            struct cell cell = columns[i].cell(&summary->entries.items[row]);
+            struct cell cell = columns[i].cell(&summary->variants.items[row]);
 
             table_add(&table, cell.style, cell.text);
         }
@@ -220,7 +221,7 @@ void listing_add_archs(struct text *text, const struct inventory *inventory)
     }
 }
 
-static void add_tally(struct text *text, size_t count, const char *one, const char *several)
+static void add_count(struct text *text, size_t count, const char *one, const char *several)
 {
     if (count)
         text_printf(text, "%s %s %s", text->data[text->length - 1] == ':' ? "" : ",",
@@ -237,10 +238,10 @@ static void write_headline(struct output *out, const struct listing *listing)
     if (!totals.spilling && !totals.maybe_spilling && !totals.ptx_only)
         text_add(&line, " no spills");
     if (!line.failed) {
-        add_tally(&line, totals.spilling, "spills", "spill");
-        add_tally(&line, totals.maybe_spilling, "may spill", "may spill");
-        add_tally(&line, totals.with_arrays, "has local arrays", "have local arrays");
-        add_tally(&line, totals.ptx_only, "is PTX only", "are PTX only");
+        add_count(&line, totals.spilling, "spills", "spill");
+        add_count(&line, totals.maybe_spilling, "may spill", "may spill");
+        add_count(&line, totals.with_arrays, "has local arrays", "have local arrays");
+        add_count(&line, totals.ptx_only, "is PTX only", "are PTX only");
     }
     output_wrapped(out, 0, text_string(&line));
     text_free(&line);
@@ -248,7 +249,7 @@ static void write_headline(struct output *out, const struct listing *listing)
 
 static void write_footer(struct output *out, const struct listing *listing)
 {
-    size_t left_out = listing->inventory->totals.kernels - listing->summary->entries.count;
+    size_t left_out = listing->inventory->totals.kernels - listing->summary->variants.count;
     struct text archs = {0};
 
     output_safe(out, STYLE_DIM,
@@ -294,12 +295,12 @@ static void write_instructions(struct output *out, const struct memory_instructi
 }
 
 /* Every column again, since the table may have had no room for some. */
-static void write_figures(struct output *out, const struct entry *entry)
+static void write_figures(struct output *out, const struct variant *variant)
 {
     struct text line = {0};
 
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        struct cell cell = columns[i].cell(entry);
+        struct cell cell = columns[i].cell(variant);
 
         if (*cell.text && columns[i].cell != arch_cell)
             text_printf(&line, "%s%s %s", line.length ? ", " : "", columns[i].layout.heading,
@@ -313,20 +314,20 @@ static void write_figures(struct output *out, const struct entry *entry)
     text_free(&line);
 }
 
-static void write_detail(struct output *out, const struct entry *entry)
+static void write_detail(struct output *out, const struct variant *variant)
 {
-    const struct memory_instructions *instructions = listing_kernel(entry)->instructions;
-    struct figure bounds = entry->figures->of[METRIC_MAX_BLOCK_THREADS];
+    const struct memory_instructions *instructions = listing_kernel(variant)->instructions;
+    struct figure bounds = variant->figures->of[METRIC_MAX_BLOCK_THREADS];
 
     output_add(out, "\n");
-    output_safe(out, STYLE_BOLD, entry->kernel->name);
-    output_printf(out, "\n  %s, in ", entry->arch);
-    output_safe(out, STYLE_PLAIN, entry->kernel->module);
+    output_safe(out, STYLE_BOLD, variant->kernel->name);
+    output_printf(out, "\n  %s, in ", variant->arch);
+    output_safe(out, STYLE_PLAIN, variant->kernel->module);
     if (figure_known(bounds))
         output_printf(out, "; blocks of up to %s threads", units_count(bounds.value).text);
     output_add(out, "\n");
-    write_figures(out, entry);
-    listing_write_lines(out, entry, NULL, true);
+    write_figures(out, variant);
+    listing_write_lines(out, variant, NULL, true);
     if (instructions)
         write_instructions(out, instructions);
 }
@@ -353,14 +354,14 @@ static void write_kernels(struct output *out, const struct listing *listing, str
     output_add(out, "\n");
     write_table(out, summary, names);
     write_footer(out, listing);
-    for (size_t i = 0; i < summary->entries.count; i++) {
-        const struct entry *entry = &summary->entries.items[i];
+    for (size_t i = 0; i < summary->variants.count; i++) {
+        const struct variant *variant = &summary->variants.items[i];
 
-        wants_lines |= spills_without_lines(entry->kernel);
+        wants_lines |= spills_without_lines(variant->kernel);
         if (listing->detail)
-            write_detail(out, entry);
+            write_detail(out, variant);
         else
-            listing_write_lines(out, entry, names[i], false);
+            listing_write_lines(out, variant, names[i], false);
     }
     if (wants_lines)
         output_add(out, "\nCompile with -lineinfo to see the lines that spill.\n");
@@ -370,7 +371,7 @@ void listing_write(struct output *out, const struct listing *listing)
 {
     struct arena arena = {0};
 
-    if (listing->summary->entries.count)
+    if (listing->summary->variants.count)
         write_kernels(out, listing, &arena);
     report_write_notes(out, listing->summary, false);
     arena_free(&arena);

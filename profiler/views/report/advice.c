@@ -9,7 +9,7 @@
 
 struct wording {
     struct text *evidence, *advice;
-    const struct entry *entry;
+    const struct variant *variant;
     const struct site_record *site;
     enum site_kind access;
 };
@@ -35,19 +35,20 @@ static void end_with_stride(const struct wording *wording)
     text_add(wording->evidence, ".");
 }
 
-static double block_threads(const struct entry *entry)
+static double block_threads(const struct variant *variant)
 {
-    const struct launches *launches = entry->launches;
+    const struct launches *launches = variant->launches;
 
     return launches ? (double)launches->block[0] * launches->block[1] * launches->block[2] : 0;
 }
 
 static void word_register_limit(const struct wording *wording)
 {
-    const struct entry *entry = wording->entry;
-    double registers = entry_value(entry, METRIC_REGISTERS);
-    double cap = entry_value(entry, METRIC_REGISTER_CAP);
-    double bounds = entry_value(entry, METRIC_MAX_BLOCK_THREADS), threads = block_threads(entry);
+    const struct variant *variant = wording->variant;
+    double registers = variant_value(variant, METRIC_REGISTERS);
+    double cap = variant_value(variant, METRIC_REGISTER_CAP);
+    double bounds = variant_value(variant, METRIC_MAX_BLOCK_THREADS),
+           threads = block_threads(variant);
 
     if (registers >= ARCH_MAX_THREAD_REGISTERS) {
         text_add(wording->evidence, "; it has all 255 registers.");
@@ -64,7 +65,7 @@ static void word_register_limit(const struct wording *wording)
     } else {
         text_printf(wording->evidence, "; it uses %.0f registers.", registers);
         text_add(wording->advice,
-                 entry_value(entry, METRIC_CALLEE_SPILL_STORE_BYTES) > 0
+                 variant_value(variant, METRIC_CALLEE_SPILL_STORE_BYTES) > 0
                      ? "Calls save registers on the stack: inline them with __forceinline__."
                      : "Let the compiler use more with __launch_bounds__(threads, 1), or keep "
                        "fewer values live.");
@@ -73,15 +74,15 @@ static void word_register_limit(const struct wording *wording)
 
 static void word_spills(const struct wording *wording)
 {
-    const struct entry *entry = wording->entry;
-    double bytes = entry_sum(entry, METRIC_SPILL_STORE_BYTES, METRIC_CALLEE_SPILL_STORE_BYTES);
+    const struct variant *variant = wording->variant;
+    double bytes = variant_sum(variant, METRIC_SPILL_STORE_BYTES, METRIC_CALLEE_SPILL_STORE_BYTES);
 
-    if (entry_figure(entry, METRIC_SPILL_STORE_BYTES).bound == BOUND_AT_MOST)
+    if (variant_figure(variant, METRIC_SPILL_STORE_BYTES).bound == BOUND_AT_MOST)
         text_printf(wording->evidence, "may spill up to %s B per thread", units_count(bytes).text);
     else if (bytes > 0)
         text_printf(wording->evidence, "spills %s B per thread", units_count(bytes).text);
     else
-        text_add(wording->evidence, entry_value(entry, METRIC_SHARED_SPILL_BYTES) > 0
+        text_add(wording->evidence, variant_value(variant, METRIC_SHARED_SPILL_BYTES) > 0
                                         ? "spills to shared memory"
                                         : "reloads values from its stack");
     if (wording->site)
@@ -92,11 +93,11 @@ static void word_spills(const struct wording *wording)
 
 static void word_local_array(const struct wording *wording)
 {
-    double bytes = entry_value(wording->entry, METRIC_LOCAL_ARRAY_BYTES);
-    double loads = entry_value(wording->entry, METRIC_LOCAL_LOAD_REQUESTS);
+    double bytes = variant_value(wording->variant, METRIC_LOCAL_ARRAY_BYTES);
+    double loads = variant_value(wording->variant, METRIC_LOCAL_LOAD_REQUESTS);
 
     if (bytes == 0)
-        bytes = entry_value(wording->entry, METRIC_STACK_BYTES);
+        bytes = variant_value(wording->variant, METRIC_STACK_BYTES);
     text_printf(wording->evidence, "keeps %s B per thread of arrays in local memory",
                 units_count(bytes).text);
     if (loads > 0)
@@ -135,7 +136,7 @@ static void word_conflicts(const struct wording *wording)
 {
     const struct site_record *site = wording->site;
     const char *access = access_word(wording);
-    struct conflicts all = conflicts_of(wording->entry, wording->access);
+    struct conflicts all = conflicts_of(wording->variant, wording->access);
 
     text_add(wording->advice, conflict_advice(site));
     if (!site || site->wavefronts <= site->conflicts) {
@@ -143,7 +144,7 @@ static void word_conflicts(const struct wording *wording)
                     "shared %ss take %sx the wavefronts that they need: %s "
                     "conflicts per launch.",
                     access, ways_text(all.ways).text, units_short_count(all.count.value).text);
-        if (all.count.source == SOURCE_MEASURED && !wording->entry->launches->simulated)
+        if (all.count.source == SOURCE_MEASURED && !wording->variant->launches->simulated)
             text_add(wording->advice, " `warpstat run --counters both` finds the line.");
         return;
     }
@@ -181,36 +182,37 @@ static void word_uncoalesced(const struct wording *wording)
 static void word_near_peak(const struct wording *wording)
 {
     text_printf(wording->evidence, "DRAM runs at %s, %s of its peak.",
-                cell_dram(wording->entry).text, cell_peak(wording->entry).text);
+                cell_dram(wording->variant).text, cell_peak(wording->variant).text);
     text_add(wording->advice, "Only fewer bytes will make it faster: fuse it with a neighbour, or "
                               "use narrower types.");
 }
 
 static void word_low_occupancy(const struct wording *wording)
 {
-    const struct entry *entry = wording->entry;
-    const char *limiter = entry->occupancy_limiter ? entry->occupancy_limiter : "";
-    double shared = entry_value(entry, METRIC_SHARED_BYTES) + entry->launches->dynamic_shared_bytes;
+    const struct variant *variant = wording->variant;
+    const char *limiter = variant->occupancy_limiter ? variant->occupancy_limiter : "";
+    double shared =
+        variant_value(variant, METRIC_SHARED_BYTES) + variant->launches->dynamic_shared_bytes;
 
-    text_printf(wording->evidence, "occupancy is %s", cell_occupancy(entry).text);
+    text_printf(wording->evidence, "occupancy is %s", cell_occupancy(variant).text);
     text_add(wording->advice, "If it waits on memory, ");
     if (strstr(limiter, "register")) {
         text_printf(wording->evidence, ", limited by %s registers per thread.",
-                    cell_registers(entry).text);
+                    cell_registers(variant).text);
         text_add(wording->advice, "ask for more blocks per SM in __launch_bounds__.");
     } else if (strstr(limiter, "shared")) {
         text_printf(wording->evidence, ", limited by %s of shared memory per block.",
                     units_bytes(shared).text);
         text_add(wording->advice, "use a smaller tile, or more threads for each.");
     } else {
-        text_printf(wording->evidence, ", with blocks of %.0f threads.", block_threads(entry));
+        text_printf(wording->evidence, ", with blocks of %.0f threads.", block_threads(variant));
         text_add(wording->advice, "launch blocks of 128 or 256 threads.");
     }
 }
 
 static void word_short_launches(const struct wording *wording)
 {
-    const struct launches *launches = wording->entry->launches;
+    const struct launches *launches = wording->variant->launches;
 
     text_printf(wording->evidence, "%s launches of %s each, no more than it costs to launch one.",
                 units_count((double)(launches->count - launches->in_graphs)).text,
@@ -218,7 +220,7 @@ static void word_short_launches(const struct wording *wording)
     text_add(wording->advice, "Give each launch more work, or replay them as a CUDA graph.");
 }
 
-struct finding_words prose_finding(const struct entry *entry, const struct finding *finding,
+struct finding_words prose_finding(const struct variant *variant, const struct finding *finding,
                                    struct arena *arena)
 {
     static void (*const word[FINDING_KIND_COUNT])(const struct wording *wording) = {
@@ -237,7 +239,7 @@ struct finding_words prose_finding(const struct entry *entry, const struct findi
     struct finding_words words = {.place_text = ""};
     struct text evidence = {0}, advice = {0};
 
-    word[finding->kind](&(struct wording){&evidence, &advice, entry, finding->site,
+    word[finding->kind](&(struct wording){&evidence, &advice, variant, finding->site,
                                           finding_accesses[finding->kind]});
     if (finding->site)
         words.place = place_of(finding->site, arena);

@@ -81,10 +81,10 @@ struct cell cell_figure(enum metric metric, struct figure figure)
                              metric_text(metric, figure.value).text));
 }
 
-struct cell cell_metric(const struct entry *entry, enum metric metric)
+struct cell cell_metric(const struct variant *variant, enum metric metric)
 {
-    return metric == METRIC_DURATION_NS ? cell_median(entry)
-                                        : cell_figure(metric, entry_figure(entry, metric));
+    return metric == METRIC_DURATION_NS ? cell_median(variant)
+                                        : cell_figure(metric, variant_figure(variant, metric));
 }
 
 struct cell cell_count(double count)
@@ -92,7 +92,7 @@ struct cell cell_count(double count)
     return keyed(count, cell_printf(STYLE_PLAIN, "%s", units_count(count).text));
 }
 
-struct cell cell_provenance(const struct entry *entry, enum metric metric)
+struct cell cell_provenance(const struct variant *variant, enum metric metric)
 {
     static const char *const bounds[] = {
         [BOUND_EXACT] = "",
@@ -100,9 +100,9 @@ struct cell cell_provenance(const struct entry *entry, enum metric metric)
         [BOUND_AT_LEAST] = " at least",
         [BOUND_ESTIMATE] = " estimate",
     };
-    struct figure figure = entry_figure(entry, metric);
+    struct figure figure = variant_figure(variant, metric);
 
-    if (metric == METRIC_DURATION_NS && entry_timed_under_counters(entry))
+    if (metric == METRIC_DURATION_NS && variant_timed_under_counters(variant))
         return cell_printf(STYLE_DIM, "measured under counters");
     if (figure_known(figure))
         return cell_printf(STYLE_DIM, "%s%s", source_name(figure.source), bounds[figure.bound]);
@@ -111,9 +111,9 @@ struct cell cell_provenance(const struct entry *entry, enum metric metric)
     return cell_printf(STYLE_DIM, "missing: %s", cause_table[figure.cause].id);
 }
 
-struct cell cell_shape(const struct entry *entry)
+struct cell cell_shape(const struct variant *variant)
 {
-    const struct launches *launches = entry->launches;
+    const struct launches *launches = variant->launches;
 
     if (!launches)
         return (struct cell){.missing = true};
@@ -125,67 +125,67 @@ struct cell cell_shape(const struct entry *entry)
                                      shared ? units_bytes(shared).text : ""));
 }
 
-struct cell cell_launches(const struct entry *entry)
+struct cell cell_launches(const struct variant *variant)
 {
-    if (!entry->launches)
+    if (!variant->launches)
         return (struct cell){"0", STYLE_DIM, true};
-    return cell_count((double)entry->launches->count);
+    return cell_count((double)variant->launches->count);
 }
 
-struct cell cell_median(const struct entry *entry)
+struct cell cell_median(const struct variant *variant)
 {
-    struct figure duration = entry_figure(entry, METRIC_DURATION_NS);
+    struct figure duration = variant_figure(variant, METRIC_DURATION_NS);
 
     if (!figure_known(duration))
         return missing;
     return keyed(duration.value,
                  cell_printf(STYLE_PLAIN, "%s%s",
-                             entry_timed_under_counters(entry) ? MARK_UNDER_COUNTERS : "",
+                             variant_timed_under_counters(variant) ? MARK_UNDER_COUNTERS : "",
                              units_duration(duration.value).text));
 }
 
-struct cell cell_time_share(const struct entry *entry)
+struct cell cell_time_share(const struct variant *variant)
 {
-    if (entry_total_ns(entry) == 0)
+    if (variant_total_ns(variant) == 0)
         return missing;
 
-    double share = entry->launches->time_share;
+    double share = variant->launches->time_share;
     return keyed(share, cell_printf(STYLE_PLAIN, "%s", units_percent(100 * share).text));
 }
 
-struct cell cell_registers(const struct entry *entry)
+struct cell cell_registers(const struct variant *variant)
 {
-    return cell_metric(entry, METRIC_REGISTERS);
+    return cell_metric(variant, METRIC_REGISTERS);
 }
 
-struct cell cell_occupancy(const struct entry *entry)
+struct cell cell_occupancy(const struct variant *variant)
 {
-    return cell_metric(entry, METRIC_OCCUPANCY);
+    return cell_metric(variant, METRIC_OCCUPANCY);
 }
 
-static struct cell spills_text(const struct entry *entry)
+static struct cell spills_text(const struct variant *variant)
 {
-    struct figure stores = entry_figure(entry, METRIC_SPILL_STORE_BYTES);
-    double in_callees = entry_value(entry, METRIC_CALLEE_SPILL_STORE_BYTES);
+    struct figure stores = variant_figure(variant, METRIC_SPILL_STORE_BYTES);
+    double in_callees = variant_value(variant, METRIC_CALLEE_SPILL_STORE_BYTES);
 
     if (!figure_known(stores))
         return missing;
-    if (entry_spill_bytes(entry) == 0)
+    if (variant_spill_bytes(variant) == 0)
         return cell_printf(STYLE_PLAIN, "none");
     if (in_callees > 0)
         return cell_printf(STYLE_BAD, "%s%.0f+%.0f B/thr", bound_mark(stores), stores.value,
                            in_callees);
-    if (stores.value == 0 && entry_value(entry, METRIC_SHARED_SPILL_BYTES) > 0)
+    if (stores.value == 0 && variant_value(variant, METRIC_SHARED_SPILL_BYTES) > 0)
         return cell_printf(STYLE_WARNING, "to shared");
     return cell_printf(STYLE_BAD, "%s%s B/thr", bound_mark(stores), units_count(stores.value).text);
 }
 
-struct cell cell_spills(const struct entry *entry)
+struct cell cell_spills(const struct variant *variant)
 {
-    return keyed(entry_spill_bytes(entry), spills_text(entry));
+    return keyed(variant_spill_bytes(variant), spills_text(variant));
 }
 
-struct cell cell_conflicts(const struct entry *entry)
+struct cell cell_conflicts(const struct variant *variant)
 {
     static const char *const accesses[SITE_KIND_COUNT] = {
         [SITE_SHARED_LOAD] = "loads",
@@ -193,26 +193,26 @@ struct cell cell_conflicts(const struct entry *entry)
         [SITE_SHARED_ATOMIC] = "atomics",
         [SITE_SHARED_COPY] = "copies",
     };
-    struct conflicts worst = conflicts_worst(entry);
+    struct conflicts worst = conflicts_worst(variant);
     const char *mark = source_mark(worst.count);
 
     if (worst.significant)
         return keyed(worst.ways,
                      cell_printf(worst.ways < 2 ? STYLE_WARNING : STYLE_BAD, "%s%s-way %s", mark,
                                  ways_text(worst.ways).text, accesses[worst.access]));
-    if (!figure_known(entry_figure(entry, METRIC_SHARED_LOAD_CONFLICTS)) ||
-        !figure_known(entry_figure(entry, METRIC_SHARED_STORE_CONFLICTS)))
+    if (!figure_known(variant_figure(variant, METRIC_SHARED_LOAD_CONFLICTS)) ||
+        !figure_known(variant_figure(variant, METRIC_SHARED_STORE_CONFLICTS)))
         return missing;
     return cell_printf(STYLE_PLAIN, "%s%s", mark, worst.count.value > 0 ? "few" : "none");
 }
 
 /* "~120-480 GB/s", where the blocks that were not simulated leave that much doubt. */
-static struct cell dram_range(const struct entry *entry, enum metric metric, double estimate)
+static struct cell dram_range(const struct variant *variant, enum metric metric, double estimate)
 {
-    double bytes = entry_sum(entry, METRIC_DRAM_READ_BYTES, METRIC_DRAM_WRITE_BYTES);
-    double low = estimate * entry_value(entry, METRIC_DRAM_BYTES_LOW) / bytes;
-    double high = estimate * entry_value(entry, METRIC_DRAM_BYTES_HIGH) / bytes;
-    double peak = (double)entry->launches->device->peak_bytes_per_second;
+    double bytes = variant_sum(variant, METRIC_DRAM_READ_BYTES, METRIC_DRAM_WRITE_BYTES);
+    double low = estimate * variant_value(variant, METRIC_DRAM_BYTES_LOW) / bytes;
+    double high = estimate * variant_value(variant, METRIC_DRAM_BYTES_HIGH) / bytes;
+    double peak = (double)variant->launches->device->peak_bytes_per_second;
 
     if (metric == METRIC_DRAM_BYTES_PER_SECOND && peak > 0)
         high = MIN(high, peak);
@@ -226,37 +226,37 @@ static struct cell dram_range(const struct entry *entry, enum metric metric, dou
     return cell_printf(STYLE_PLAIN, MARK_SIMULATED "%s-%s", from.text, to.text);
 }
 
-struct cell cell_dram(const struct entry *entry)
+struct cell cell_dram(const struct variant *variant)
 {
     enum metric metric = METRIC_DRAM_BYTES_PER_SECOND;
-    struct figure figure = entry_figure(entry, metric);
+    struct figure figure = variant_figure(variant, metric);
 
     if (figure.cause == CAUSE_SERVED_BY_CACHE)
         return cell_printf(STYLE_PLAIN, MARK_SIMULATED "from cache");
     if (!figure_known(figure)) {
         metric = METRIC_DRAM_READ_BYTES;
-        figure = entry_figure(entry, metric);
-        figure.value += entry_value(entry, METRIC_DRAM_WRITE_BYTES);
-        if (!figure_known(entry_figure(entry, METRIC_DRAM_WRITE_BYTES)))
+        figure = variant_figure(variant, metric);
+        figure.value += variant_value(variant, METRIC_DRAM_WRITE_BYTES);
+        if (!figure_known(variant_figure(variant, METRIC_DRAM_WRITE_BYTES)))
             return missing;
     }
     if (figure.source == SOURCE_SIMULATED && figure.value > 0)
-        return keyed(figure.value, dram_range(entry, metric, figure.value));
+        return keyed(figure.value, dram_range(variant, metric, figure.value));
     return cell_figure(metric, figure);
 }
 
-struct cell cell_peak(const struct entry *entry)
+struct cell cell_peak(const struct variant *variant)
 {
-    struct figure percent = entry_figure(entry, METRIC_DRAM_PERCENT_OF_PEAK);
+    struct figure percent = variant_figure(variant, METRIC_DRAM_PERCENT_OF_PEAK);
 
     if (!figure_known(percent))
         return (struct cell){.missing = true};
     return keyed(percent.value, cell_printf(STYLE_PLAIN, "%s", units_percent(percent.value).text));
 }
 
-struct cell cell_slowest_rank(const struct entry *entry)
+struct cell cell_slowest_rank(const struct variant *variant)
 {
-    const struct launches *launches = entry->launches;
+    const struct launches *launches = variant->launches;
     const struct rank_times *slowest =
         launches ? ranks_slowest(launches->ranks, launches->rank_count) : NULL;
 

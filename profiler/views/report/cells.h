@@ -20,23 +20,23 @@ struct cell {
 struct units metric_text(enum metric metric, double value);
 /* The same with its marks, as in "~256 MiB" or "<=360 B". */
 struct cell cell_figure(enum metric metric, struct figure figure);
-struct cell cell_metric(const struct entry *entry, enum metric metric);
+struct cell cell_metric(const struct variant *variant, enum metric metric);
 struct cell cell_count(double count);
 /* "measured", "simulated estimate" or "missing: no-sample". */
-struct cell cell_provenance(const struct entry *entry, enum metric metric);
+struct cell cell_provenance(const struct variant *variant, enum metric metric);
 
-struct cell cell_shape(const struct entry *entry);
-struct cell cell_launches(const struct entry *entry);
-struct cell cell_median(const struct entry *entry);
-struct cell cell_time_share(const struct entry *entry);
-struct cell cell_registers(const struct entry *entry);
-struct cell cell_occupancy(const struct entry *entry);
-struct cell cell_spills(const struct entry *entry);
-struct cell cell_conflicts(const struct entry *entry);
+struct cell cell_shape(const struct variant *variant);
+struct cell cell_launches(const struct variant *variant);
+struct cell cell_median(const struct variant *variant);
+struct cell cell_time_share(const struct variant *variant);
+struct cell cell_registers(const struct variant *variant);
+struct cell cell_occupancy(const struct variant *variant);
+struct cell cell_spills(const struct variant *variant);
+struct cell cell_conflicts(const struct variant *variant);
 /* The rate; without a time, the bytes of a launch. */
-struct cell cell_dram(const struct entry *entry);
-struct cell cell_peak(const struct entry *entry);
-struct cell cell_slowest_rank(const struct entry *entry);
+struct cell cell_dram(const struct variant *variant);
+struct cell cell_peak(const struct variant *variant);
+struct cell cell_slowest_rank(const struct variant *variant);
 
 /* What the sites of one line cost: "~1,048,576 wavefronts, 32x ideal". */
 struct cell cell_site_cost(const struct site_record *site);

@@ -1,5 +1,4 @@
-/* The report for spreadsheets: a row for each entry, and two columns for each metric. */
-#include "profiler/views/report/report.h"
+#include "profiler/views/report/csv.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -34,27 +33,27 @@ static void write_size(struct csv *csv, const uint32_t *size)
     csv_text(csv, text);
 }
 
-static void write_entry(struct csv *csv, const struct entry *entry)
+static void write_variant(struct csv *csv, const struct variant *variant)
 {
-    const struct launches *launches = entry->launches;
+    const struct launches *launches = variant->launches;
 
-    csv_text(csv, entry->kernel->name);
-    csv_text(csv, entry->kernel->mangled_name);
-    csv_text(csv, entry->arch);
-    csv_text(csv, code_hash_text(entry->kernel->code_hash).text);
-    csv_text(csv, entry->kernel->module);
+    csv_text(csv, variant->kernel->name);
+    csv_text(csv, variant->kernel->mangled_name);
+    csv_text(csv, variant->arch);
+    csv_text(csv, code_hash_text(variant->kernel->code_hash).text);
+    csv_text(csv, variant->kernel->module);
     csv_text(csv, launches ? launches->device->name : NULL);
     write_size(csv, launches ? launches->grid : NULL);
     write_size(csv, launches ? launches->block : NULL);
     csv_number(csv, launches ? (double)launches->dynamic_shared_bytes : NAN);
     csv_text(csv, launches ? launches->range : NULL);
     csv_number(csv, launches ? (double)launches->count : 0);
-    csv_number(csv, entry_total_ns(entry) > 0 ? entry_total_ns(entry) : NAN);
+    csv_number(csv, variant_total_ns(variant) > 0 ? variant_total_ns(variant) : NAN);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        struct figure figure = entry_figure(entry, metric);
+        struct figure figure = variant_figure(variant, metric);
 
         csv_number(csv, figure_known(figure) ? figure.value : NAN);
-        csv_text(csv, cell_provenance(entry, metric).text);
+        csv_text(csv, cell_provenance(variant, metric).text);
     }
     csv_end_row(csv);
 }
@@ -64,6 +63,6 @@ void report_write_csv(struct output *out, const struct summary *summary)
     struct csv csv = {out};
 
     write_headings(&csv);
-    for (size_t i = 0; i < summary->entries.count && !out->failure; i++)
-        write_entry(&csv, &summary->entries.items[i]);
+    for (size_t i = 0; i < summary->variants.count && !out->failure; i++)
+        write_variant(&csv, &summary->variants.items[i]);
 }

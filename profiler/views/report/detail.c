@@ -66,27 +66,27 @@ static void add_launches(struct table *table, const struct launches *launches)
                      units_count((double)launches->sampled).text, kind);
 }
 
-static void write_identity(struct output *out, const struct entry *entry)
+static void write_identity(struct output *out, const struct variant *variant)
 {
     struct table table = {INDENT};
 
     output_add(out, "\n");
-    output_safe(out, STYLE_BOLD, entry->kernel->name);
+    output_safe(out, STYLE_BOLD, variant->kernel->name);
     output_add(out, "\n");
     table_add_column(&table, (struct table_column){0});
     table_add_column(&table, (struct table_column){.wraps = true});
-    add_text(&table, "built for", entry->arch);
-    add_text(&table, "module", entry->kernel->module ? path_name(entry->kernel->module) : NULL);
-    if (entry->launches)
-        add_launches(&table, entry->launches);
-    add_text(&table, "occupancy limit", entry->occupancy_limiter);
+    add_text(&table, "built for", variant->arch);
+    add_text(&table, "module", variant->kernel->module ? path_name(variant->kernel->module) : NULL);
+    if (variant->launches)
+        add_launches(&table, variant->launches);
+    add_text(&table, "occupancy limit", variant->occupancy_limiter);
     table_print(&table, out);
     table_free(&table);
 }
 
-static void write_figures(struct output *out, const struct entry *entry)
+static void write_figures(struct output *out, const struct variant *variant)
 {
-    const struct figures *simulated = entry->launches ? entry->launches->simulated : NULL;
+    const struct figures *simulated = variant->launches ? variant->launches->simulated : NULL;
     struct table table = {0};
 
     table_add_column(&table, (struct table_column){"metric"});
@@ -94,13 +94,13 @@ static void write_figures(struct output *out, const struct entry *entry)
     table_add_column(&table, (struct table_column){"source", .least_width = 12});
     table_add_column(&table, (struct table_column){"simulated", .right = true});
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        struct cell value = cell_metric(entry, metric);
+        struct cell value = cell_metric(variant, metric);
 
-        if (!entry_has_to_tell(entry, metric))
+        if (!variant_shows_metric(variant, metric))
             continue;
         table_add(&table, STYLE_PLAIN, metric_table[metric].key);
         table_add(&table, value.style, value.text);
-        table_add(&table, STYLE_DIM, cell_provenance(entry, metric).text);
+        table_add(&table, STYLE_DIM, cell_provenance(variant, metric).text);
         if (simulated && figure_known(simulated->of[metric]))
             table_add(&table, STYLE_PLAIN, cell_figure(metric, simulated->of[metric]).text);
         table_end_row(&table);
@@ -166,13 +166,13 @@ static void write_place(struct output *out, struct place place, const struct sou
 }
 
 static void write_lines(struct output *out, const struct summary *summary,
-                        const struct entry *entry, struct source_files *sources)
+                        const struct variant *variant, struct source_files *sources)
 {
     const struct line_cost *previous = NULL;
     struct arena arena = {0};
     line_costs costs = {0};
 
-    if (!lines_of(entry, &arena, &costs))
+    if (!lines_of(variant, &arena, &costs))
         out->pending.failed = true;
     array_each (cost, &costs) {
         bool new_file = !previous || !string_equal(previous->place.file, cost->place.file);
@@ -190,12 +190,12 @@ static void write_lines(struct output *out, const struct summary *summary,
     arena_free(&arena);
 }
 
-void view_write_detail(struct output *out, const struct summary *summary, const struct entry *entry,
-                       struct source_files *sources)
+void view_write_detail(struct output *out, const struct summary *summary,
+                       const struct variant *variant, struct source_files *sources)
 {
-    write_identity(out, entry);
-    write_figures(out, entry);
-    if (entry->launches && entry->launches->rank_count > 1)
-        write_ranks(out, entry->launches);
-    write_lines(out, summary, entry, sources);
+    write_identity(out, variant);
+    write_figures(out, variant);
+    if (variant->launches && variant->launches->rank_count > 1)
+        write_ranks(out, variant->launches);
+    write_lines(out, summary, variant, sources);
 }

@@ -165,12 +165,12 @@ static const struct line_cost *write_file(struct page *page, const struct line_c
     return end;
 }
 
-static void write_lines(struct page *page, const struct entry *entry)
+static void write_lines(struct page *page, const struct variant *variant)
 {
     line_costs costs = {0};
 
     json_array(&page->json, "lines");
-    if (page->source_lines < SOURCE_LINE_BUDGET && lines_of(entry, &page->arena, &costs))
+    if (page->source_lines < SOURCE_LINE_BUDGET && lines_of(variant, &page->arena, &costs))
         for (const struct line_cost *cost = costs.items; cost && cost < costs.items + costs.count;)
             cost = write_file(page, cost, costs.items + costs.count);
     json_end_array(&page->json);
@@ -180,15 +180,15 @@ static void write_lines(struct page *page, const struct entry *entry)
 
 /* Kernels. */
 
-static void write_findings(struct page *page, const struct entry *entry)
+static void write_findings(struct page *page, const struct variant *variant)
 {
-    struct findings findings = findings_not_yet_told(entry, &page->told);
+    struct findings findings = findings_not_yet_told(variant, &page->told);
     struct json *json = &page->json;
 
     json_array(json, "findings");
     for (size_t i = 0; i < findings.count; i++) {
         enum finding_kind kind = findings.items[i].kind;
-        struct finding_words words = prose_finding(entry, &findings.items[i], &page->arena);
+        struct finding_words words = prose_finding(variant, &findings.items[i], &page->arena);
 
         json_object(json, NULL);
         json_string(json, "kind", finding_kind_names[kind]);
@@ -201,24 +201,24 @@ static void write_findings(struct page *page, const struct entry *entry)
     json_end_array(json);
 }
 
-static void write_figures(struct json *json, const struct entry *entry)
+static void write_figures(struct json *json, const struct variant *variant)
 {
     json_array(json, "figures");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        if (!entry_has_to_tell(entry, metric))
+        if (!variant_shows_metric(variant, metric))
             continue;
         json_array(json, NULL);
         json_integer(json, NULL, metric);
-        json_string(json, NULL, cell_metric(entry, metric).text);
-        json_string(json, NULL, cell_provenance(entry, metric).text);
+        json_string(json, NULL, cell_metric(variant, metric).text);
+        json_string(json, NULL, cell_provenance(variant, metric).text);
         json_end_array(json);
     }
     json_end_array(json);
 }
 
-static void write_rate(struct page *page, const struct entry *entry)
+static void write_rate(struct page *page, const struct variant *variant)
 {
-    struct figure percent = entry_figure(entry, METRIC_DRAM_PERCENT_OF_PEAK);
+    struct figure percent = variant_figure(variant, METRIC_DRAM_PERCENT_OF_PEAK);
     struct json *json = &page->json;
 
     if (!figure_known(percent))
@@ -227,24 +227,24 @@ static void write_rate(struct page *page, const struct entry *entry)
     json_number(json, "fraction", percent.value / 100);
     json_bool(json, "simulated", percent.source == SOURCE_SIMULATED);
     json_string(json, "peak",
-                units_rate((double)entry->launches->device->peak_bytes_per_second).text);
-    text_printf(&page->text, "%s, %s", cell_dram(entry).text, cell_peak(entry).text);
+                units_rate((double)variant->launches->device->peak_bytes_per_second).text);
+    text_printf(&page->text, "%s, %s", cell_dram(variant).text, cell_peak(variant).text);
     write_scratch(page, "text");
     json_end_object(json);
 }
 
 static void write_names(struct page *page, size_t row)
 {
-    const struct entry *entry = &page->summary->entries.items[row];
-    const struct launches *launches = entry->launches;
+    const struct variant *variant = &page->summary->variants.items[row];
+    const struct launches *launches = variant->launches;
     const char *version = page->layout.versions[row], *range = launches ? launches->range : NULL;
 
-    html_text(&page->json, "name", entry->kernel->name);
+    html_text(&page->json, "name", variant->kernel->name);
     html_text(&page->json, "short", page->names[row]);
     text_printf(&page->text, "%s%s%s", version ? version : "", version && range ? " " : "",
                 range ? range : "");
     write_scratch(page, "qualifier");
-    text_add(&page->text, entry->arch ? entry->arch : "unknown architecture");
+    text_add(&page->text, variant->arch ? variant->arch : "unknown architecture");
     if (launches)
         text_printf(&page->text, ", grid %s, block %s", units_shape(launches->grid).text,
                     units_shape(launches->block).text);
@@ -257,20 +257,20 @@ static void write_names(struct page *page, size_t row)
 
 static void write_kernel(struct page *page, size_t row)
 {
-    const struct entry *entry = &page->summary->entries.items[row];
+    const struct variant *variant = &page->summary->variants.items[row];
     struct json *json = &page->json;
 
     json_object(json, NULL);
     write_names(page, row);
-    json_integer(json, "layer", (int64_t)timeline_layer(&page->timeline, entry->kernel));
+    json_integer(json, "layer", (int64_t)timeline_layer(&page->timeline, variant->kernel));
     json_array(json, "cells");
     for (size_t i = 0; i < page->layout.columns.count; i++)
-        write_cell(json, NULL, page->layout.columns.items[i].cell(entry));
+        write_cell(json, NULL, page->layout.columns.items[i].cell(variant));
     json_end_array(json);
-    write_rate(page, entry);
-    write_findings(page, entry);
-    write_figures(json, entry);
-    write_lines(page, entry);
+    write_rate(page, variant);
+    write_findings(page, variant);
+    write_figures(json, variant);
+    write_lines(page, variant);
     json_end_object(json);
 }
 
@@ -312,7 +312,7 @@ static const char *layer_name(const struct page *page, size_t layer)
     if (layer >= TIMELINE_KERNELS)
         return layer == TIMELINE_COPIES ? "copies" : "other kernels";
     for (size_t row = 0; row < page->view->shown; row++)
-        if (page->summary->entries.items[row].kernel == page->timeline.kernels[layer])
+        if (page->summary->variants.items[row].kernel == page->timeline.kernels[layer])
             return page->names[row];
     return page->timeline.kernels[layer] ? page->timeline.kernels[layer]->name : "";
 }

@@ -1,9 +1,9 @@
 /* The report for programs. schemas/tables/report.schema.json describes every field. */
-#include "profiler/views/report/view.h"
+#include "profiler/views/report/json.h"
 
-#include "profiler/formats/json.h"
 #include "profiler/views/report/cells.h"
 #include "profiler/views/report/prose.h"
+#include "profiler/views/report/view.h"
 
 #define JSON_FORMAT_VERSION 1
 
@@ -50,19 +50,19 @@ void report_write_figure(struct json *json, struct figure figure)
     optional_string(json, "cause", cause_table[figure.cause].id);
 }
 
-static void write_metrics(struct json *json, const struct entry *entry)
+static void write_metrics(struct json *json, const struct variant *variant)
 {
-    const struct figures *simulated = entry->launches ? entry->launches->simulated : NULL;
+    const struct figures *simulated = variant->launches ? variant->launches->simulated : NULL;
 
     json_object(json, "metrics");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        struct figure figure = entry_figure(entry, metric);
+        struct figure figure = variant_figure(variant, metric);
 
         if (!figure_known(figure) && !figure.cause)
             continue;
         json_line_object(json, metric_table[metric].key);
         report_write_figure(json, figure);
-        if (metric == METRIC_DURATION_NS && entry_timed_under_counters(entry))
+        if (metric == METRIC_DURATION_NS && variant_timed_under_counters(variant))
             json_bool(json, "under_counters", true);
         if (simulated && figure_known(simulated->of[metric])) {
             json_object(json, "simulated");
@@ -155,24 +155,24 @@ static void write_site(struct json *json, const struct site_record *site, enum s
     json_end_object(json);
 }
 
-static void write_sites(struct json *json, const struct entry *entry)
+static void write_sites(struct json *json, const struct variant *variant)
 {
     json_array(json, "sites");
-    for (size_t i = 0; i < entry->kernel->site_count; i++)
-        write_site(json, &entry->kernel->sites[i], SOURCE_COMPILED);
-    for (size_t i = 0; entry->launches && i < entry->launches->site_count; i++)
-        write_site(json, &entry->launches->sites[i], SOURCE_SIMULATED);
+    for (size_t i = 0; i < variant->kernel->site_count; i++)
+        write_site(json, &variant->kernel->sites[i], SOURCE_COMPILED);
+    for (size_t i = 0; variant->launches && i < variant->launches->site_count; i++)
+        write_site(json, &variant->launches->sites[i], SOURCE_SIMULATED);
     json_end_array(json);
 }
 
-void report_write_findings(struct json *json, const struct entry *entry)
+static void write_findings(struct json *json, const struct variant *variant)
 {
-    struct findings findings = findings_of(entry);
+    struct findings findings = findings_of(variant);
 
     json_array(json, "findings");
     array_each (finding, &findings) {
         struct arena arena = {0};
-        struct finding_words words = prose_finding(entry, finding, &arena);
+        struct finding_words words = prose_finding(variant, finding, &arena);
 
         json_line_object(json, NULL);
         json_string(json, "kind", finding_kind_names[finding->kind]);
@@ -188,14 +188,14 @@ void report_write_findings(struct json *json, const struct entry *entry)
     json_end_array(json);
 }
 
-static void write_kernel(struct json *json, const struct entry *entry)
+static void write_kernel(struct json *json, const struct variant *variant)
 {
-    const struct kernel_record *kernel = entry->kernel;
-    const struct launches *launches = entry->launches;
+    const struct kernel_record *kernel = variant->kernel;
+    const struct launches *launches = variant->launches;
 
     json_string(json, "name", kernel->name);
     json_string(json, "mangled_name", kernel->mangled_name);
-    json_string(json, "arch", entry->arch);
+    json_string(json, "arch", variant->arch);
     optional_string(json, "code_hash", code_hash_text(kernel->code_hash).text);
     optional_string(json, "module", kernel->module);
     if (kernel->ambiguous)
@@ -205,10 +205,10 @@ static void write_kernel(struct json *json, const struct entry *entry)
     json_number(json, "launches", launches ? (double)launches->count : 0);
     if (launches)
         write_launches(json, launches);
-    optional_string(json, "occupancy_limiter", entry->occupancy_limiter);
-    write_metrics(json, entry);
-    report_write_findings(json, entry);
-    write_sites(json, entry);
+    optional_string(json, "occupancy_limiter", variant->occupancy_limiter);
+    write_metrics(json, variant);
+    write_findings(json, variant);
+    write_sites(json, variant);
 }
 
 void report_write_missing(struct json *json, const struct summary *summary)
@@ -363,18 +363,18 @@ void report_write_json(struct output *out, const struct summary *summary)
 }
 
 void report_write_json_with(struct output *out, const struct summary *summary,
-                            void (*more)(struct json *json, const struct entry *entry))
+                            void (*more)(struct json *json, const struct variant *variant))
 {
     struct json json = {out};
 
     json_object(&json, NULL);
     json_integer(&json, "format_version", JSON_FORMAT_VERSION);
     json_array(&json, "kernels");
-    for (size_t i = 0; i < summary->entries.count && !out->failure; i++) {
+    for (size_t i = 0; i < summary->variants.count && !out->failure; i++) {
         json_object(&json, NULL);
-        write_kernel(&json, &summary->entries.items[i]);
+        write_kernel(&json, &summary->variants.items[i]);
         if (more)
-            more(&json, &summary->entries.items[i]);
+            more(&json, &summary->variants.items[i]);
         json_end_object(&json);
     }
     json_end_array(&json);

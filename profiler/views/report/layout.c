@@ -32,50 +32,50 @@ static const struct candidate {
     {{{"peak", .right = true, .drop_order = 5}, cell_peak}},
 };
 
-static const char *device_of(const struct entry *entry)
+static const char *device_of(const struct variant *variant)
 {
-    return entry->launches ? entry->launches->device->name : NULL;
+    return variant->launches ? variant->launches->device->name : NULL;
 }
 
-static const char *version_of(const struct entry *entry, const struct entry *twin,
+static const char *version_of(const struct variant *variant, const struct variant *twin,
                               struct arena *arena)
 {
-    const char *module = entry->kernel->module, *twin_module = twin->kernel->module;
+    const char *module = variant->kernel->module, *twin_module = twin->kernel->module;
 
-    if (!string_equal(entry->arch, twin->arch))
-        return entry->arch;
-    if (!string_equal(device_of(entry), device_of(twin)))
-        return device_of(entry);
-    if (entry->kernel == twin->kernel)
+    if (!string_equal(variant->arch, twin->arch))
+        return variant->arch;
+    if (!string_equal(device_of(variant), device_of(twin)))
+        return device_of(variant);
+    if (variant->kernel == twin->kernel)
         return NULL;
     if (module && twin_module && !string_equal(path_name(module), path_name(twin_module)))
         return path_name(module);
-    return arena_strndup(arena, code_hash_text(entry->kernel->code_hash).text, HASH_DIGITS);
+    return arena_strndup(arena, code_hash_text(variant->kernel->code_hash).text, HASH_DIGITS);
 }
 
 /* Compares each row with the first of its name. Returns whether any two differ in shape. */
 static bool tell_apart(const struct view *view, const char **versions, struct arena *arena)
 {
-    const struct entry *entries = view->summary->entries.items;
+    const struct variant *variants = view->summary->variants.items;
     struct map first_rows = {0};
     bool shapes_differ = false;
 
     for (size_t i = 0; i < view->shown; i++) {
-        struct map_entry *known = map_insert_string(&first_rows, entries[i].kernel->name);
+        struct map_entry *known = map_insert_string(&first_rows, variants[i].kernel->name);
 
         if (known && known->number == 0)
             known->number = i + 1;
 
         size_t first = known ? known->number - 1 : i;
         shapes_differ |=
-            !string_equal(cell_shape(&entries[i]).text, cell_shape(&entries[first]).text);
-        versions[i] = version_of(&entries[i], &entries[first], arena);
+            !string_equal(cell_shape(&variants[i]).text, cell_shape(&variants[first]).text);
+        versions[i] = version_of(&variants[i], &variants[first], arena);
         if (!versions[first])
-            versions[first] = version_of(&entries[first], &entries[i], arena);
+            versions[first] = version_of(&variants[first], &variants[i], arena);
     }
     /* Further shapes of a first row's kernel are of its version. */
     for (size_t i = 0; i < view->shown; i++) {
-        struct map_entry *known = map_find_string(&first_rows, entries[i].kernel->name);
+        struct map_entry *known = map_find_string(&first_rows, variants[i].kernel->name);
 
         if (known && !versions[i])
             versions[i] = versions[known->number - 1];
@@ -98,7 +98,7 @@ static bool applies(const struct candidate *candidate, const struct view *view, 
     if (candidate->condition == IF_LAUNCHED && summary->launches > 0)
         return true;
     for (size_t i = 0; allowed[candidate->condition] && i < view->shown; i++)
-        if (!candidate->column.cell(&summary->entries.items[i]).missing)
+        if (!candidate->column.cell(&summary->variants.items[i]).missing)
             return true;
     return false;
 }
@@ -110,7 +110,8 @@ static void write_legend(struct layout *layout, const struct view *view)
 
     for (size_t i = 0; i < view->shown; i++) {
         for (size_t column = 0; column < layout->columns.count; column++) {
-            struct cell cell = layout->columns.items[column].cell(&view->summary->entries.items[i]);
+            struct cell cell =
+                layout->columns.items[column].cell(&view->summary->variants.items[i]);
 
             missing |= string_equal(cell.text, MARK_MISSING);
             under_counters |= string_starts(cell.text, MARK_UNDER_COUNTERS);
@@ -147,7 +148,7 @@ const char **layout_names(const struct view *view, size_t width, struct arena *a
     const char **names = arena_new(arena, const char *, view->shown + 1);
 
     for (size_t i = 0; names && i < view->shown; i++)
-        names[i] = view->summary->entries.items[i].kernel->name;
+        names[i] = view->summary->variants.items[i].kernel->name;
     return names ? names_shorten(arena, names, view->shown, MAX(width, LEAST_NAME_BYTES)) : NULL;
 }
 
@@ -156,12 +157,12 @@ void layout_remainder(struct text *text, const struct view *view)
     const struct summary *summary = view->summary;
     double total_ns = 0;
 
-    if (view->shown == summary->entries.count)
+    if (view->shown == summary->variants.count)
         return;
-    for (size_t i = view->shown; i < summary->entries.count; i++)
-        total_ns += entry_total_ns(&summary->entries.items[i]);
+    for (size_t i = view->shown; i < summary->variants.count; i++)
+        total_ns += variant_total_ns(&summary->variants.items[i]);
     text_printf(text, "and %s more",
-                units_count((double)(summary->entries.count - view->shown)).text);
+                units_count((double)(summary->variants.count - view->shown)).text);
     if (total_ns > 0)
         text_printf(text, ", with %s of the time",
                     units_percent(100 * total_ns / summary->total_ns).text);

@@ -9,7 +9,7 @@
 
 struct kernel_column {
     struct table_column format;
-    struct cell (*cell)(const struct entry *entry);
+    struct cell (*cell)(const struct variant *variant);
 };
 
 struct layout {

@@ -15,8 +15,8 @@ static size_t count_kernels(const struct summary *summary)
 {
     struct map seen = {0};
 
-    array_each (entry, &summary->entries)
-        map_insert(&seen, &entry->kernel, sizeof entry->kernel);
+    array_each (variant, &summary->variants)
+        map_insert(&seen, &variant->kernel, sizeof variant->kernel);
 
     size_t count = seen.count;
     map_free(&seen);
@@ -36,7 +36,7 @@ static void add_model(struct text *text, const struct profile *profile,
 }
 
 /* Counts the GPUs of each model, though many processes may have seen the same one. */
-static void tally_models(const struct profile *profile, struct map *counts, string_list *order)
+static void count_models(const struct profile *profile, struct map *counts, string_list *order)
 {
     struct map seen = {0};
     struct text model = {0};
@@ -63,7 +63,7 @@ static void add_devices(struct text *text, const struct profile *profile)
     struct map counts = {0};
     string_list models = {0};
 
-    tally_models(profile, &counts, &models);
+    count_models(profile, &counts, &models);
     for (size_t i = 0; i < MIN(models.count, MOST_NAMED_MODELS); i++) {
         uint64_t count = map_find_string(&counts, models.items[i])->number;
 
@@ -82,19 +82,19 @@ void prose_headline(struct text *text, const struct summary *summary)
 {
     double launches = 0, total_ns = 0;
 
-    array_each (entry, &summary->entries) {
-        launches += entry->launches ? (double)entry->launches->count : 0;
-        total_ns += entry_total_ns(entry);
+    array_each (variant, &summary->variants) {
+        launches += variant->launches ? (double)variant->launches->count : 0;
+        total_ns += variant_total_ns(variant);
     }
-    if (summary->entries.count > 0) {
+    if (summary->variants.count > 0) {
         add_count(text, (double)count_kernels(summary), "kernel", "kernels");
         text_add(text, ", ");
     }
     if (launches > 0)
         add_count(text, launches, "launch", "launches");
     else
-        text_add(text, summary->unselected_entries && !summary->entries.count ? "no kernels"
-                                                                              : "no launches");
+        text_add(text, summary->unselected_variants && !summary->variants.count ? "no kernels"
+                                                                                : "no launches");
     if (total_ns > 0)
         text_printf(text, ", %s", units_duration(total_ns).text);
     add_devices(text, &summary->profile);
@@ -233,9 +233,9 @@ static void add_kernels_concerned(struct text *text, const struct summary *summa
 /* Whether the cause kept the counters from some kernel; with `simulated`, from one that was. */
 static bool closed_counters(const struct summary *summary, enum cause cause, bool simulated)
 {
-    array_each (entry, &summary->entries)
-        if (entry->launches && entry->launches->counters_cause == cause &&
-            (!simulated || entry->launches->sampled > 0))
+    array_each (variant, &summary->variants)
+        if (variant->launches && variant->launches->counters_cause == cause &&
+            (!simulated || variant->launches->sampled > 0))
             return true;
     return false;
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/profile/findings.h"
 #include "analysis/profile/lines.h"
+#include "analysis/profile/summary.h"
 #include "base/text.h"
 
 /* "3 kernels, 1,204 launches, 1.92 s on NVIDIA H100 (sm_90)". */
@@ -27,5 +28,5 @@ struct finding_words {
 };
 
 /* What was seen, where, and what to do about it. The strings are NULL once the arena has failed. */
-struct finding_words prose_finding(const struct entry *entry, const struct finding *finding,
+struct finding_words prose_finding(const struct variant *variant, const struct finding *finding,
                                    struct arena *arena);

@@ -1,20 +1,24 @@
-/* The report in a terminal: a headline, the table of kernels, findings and notes. */
-#include "profiler/views/report/view.h"
+#include "profiler/views/report/terminal.h"
 
+#include <unistd.h>
+
+#include "analysis/profile/load.h"
 #include "profiler/formats/safe_text.h"
 #include "profiler/views/report/layout.h"
 #include "profiler/views/report/prose.h"
+#include "profiler/views/report/view.h"
 
 #define LEAST_NAME_WIDTH 20
 #define LEAST_FINDING_WIDTH 60
 #define STACKED_INDENT 4
+#define MOST_BRIEF_ROWS 10
 #define MOST_BRIEF_FINDINGS 6
 #define MOST_LISTED_RANGES 5
 
 struct page {
     struct output *out;
     const struct view *view;
-    const struct entry *entries;
+    const struct variant *variants;
     struct arena arena;
     struct layout layout;
 };
@@ -59,13 +63,13 @@ static void fill_kernels(struct page *page, struct table *table, size_t name_wid
     array_each (column, &layout->columns)
         table_add_column(table, column->format);
     for (size_t i = 0; names && i < page->view->shown; i++) {
-        const struct entry *entry = &page->entries[i];
+        const struct variant *variant = &page->variants[i];
 
         table_add(table, STYLE_PLAIN, names[i]);
         table_add(table, STYLE_PLAIN, layout->versions[i]);
-        table_add(table, STYLE_PLAIN, entry->launches ? entry->launches->range : NULL);
+        table_add(table, STYLE_PLAIN, variant->launches ? variant->launches->range : NULL);
         array_each (column, &layout->columns) {
-            struct cell cell = column->cell(entry);
+            struct cell cell = column->cell(variant);
 
             table_add(table, cell.style, cell.text);
         }
@@ -116,9 +120,10 @@ struct worded_finding {
 typedef ARRAY(struct worded_finding) worded_findings;
 
 static struct worded_finding word_finding(struct arena *arena, const char *name,
-                                          const struct entry *entry, const struct finding *finding)
+                                          const struct variant *variant,
+                                          const struct finding *finding)
 {
-    struct finding_words words = prose_finding(entry, finding, arena);
+    struct finding_words words = prose_finding(variant, finding, arena);
 
     return (struct worded_finding){{name, words.place_text, words.evidence, words.advice}};
 }
@@ -175,14 +180,14 @@ static void write_findings(struct page *page)
     bool lacks_lines = false;
 
     for (size_t i = 0; names && i < page->view->shown; i++) {
-        struct findings findings = findings_not_yet_told(&page->entries[i], &told);
+        struct findings findings = findings_not_yet_told(&page->variants[i], &told);
 
         array_each (finding, &findings) {
             lacks_lines |= finding->site && !finding->site->file;
             if (worded.count == limit)
                 omitted++;
             else if (!array_push(&worded,
-                                 word_finding(&page->arena, names[i], &page->entries[i], finding)))
+                                 word_finding(&page->arena, names[i], &page->variants[i], finding)))
                 page->arena.failed = true;
         }
     }
@@ -279,7 +284,7 @@ void report_write_notes(struct output *out, const struct summary *summary, bool 
 
 bool view_write_table(struct output *out, const struct view *view, struct error *err)
 {
-    struct page page = {out, view, view->summary->entries.items};
+    struct page page = {out, view, view->summary->variants.items};
     struct source_files sources = {0};
 
     write_headline(out, view);
@@ -288,7 +293,7 @@ bool view_write_table(struct output *out, const struct view *view, struct error 
         write_findings(&page);
     }
     for (size_t i = 0; view->detail && i < view->shown && !out->failure; i++)
-        view_write_detail(out, view->summary, &page.entries[i], &sources);
+        view_write_detail(out, view->summary, &page.variants[i], &sources);
     write_ranges(&page);
     write_asides(out, view);
     report_write_notes(out, view->summary, view->detail);
@@ -296,5 +301,23 @@ bool view_write_table(struct output *out, const struct view *view, struct error 
     bool ok = !page.arena.failed || error_no_memory(err);
     source_files_free(&sources);
     arena_free(&page.arena);
+    return ok;
+}
+
+bool report_print_summary(const char *path, struct error *err)
+{
+    struct summary summary;
+    struct output out;
+    bool ok = summary_load(&summary, &path, 1, NULL, err);
+
+    if (ok) {
+        struct view view = {&summary, path, MIN(summary.variants.count, MOST_BRIEF_ROWS),
+                            .brief = true};
+
+        output_open_descriptor(&out, STDERR_FILENO);
+        ok = view_write_table(&out, &view, err);
+        ok = output_close(&out, ok ? err : NULL) && ok;
+    }
+    summary_free(&summary);
     return ok;
 }

@@ -1,5 +1,4 @@
-/* Questions about one entry of a summary. */
-#include "analysis/profile/summary.h"
+#include "analysis/profile/variant.h"
 
 /* Each promised metric, and what it lacks when nothing says why it is missing. */
 static const enum cause promised[METRIC_COUNT] = {
@@ -31,9 +30,9 @@ bool metric_is_promised(enum metric metric)
     return promised[metric] != CAUSE_NONE;
 }
 
-struct figure entry_figure(const struct entry *entry, enum metric metric)
+struct figure variant_figure(const struct variant *variant, enum metric metric)
 {
-    struct figure figure = entry->figures->of[metric];
+    struct figure figure = variant->figures->of[metric];
 
     if (figure_known(figure))
         return figure;
@@ -42,51 +41,51 @@ struct figure entry_figure(const struct entry *entry, enum metric metric)
     return figure.cause ? figure : figure_missing(promised[metric]);
 }
 
-bool entry_timed_under_counters(const struct entry *entry)
+bool variant_timed_under_counters(const struct variant *variant)
 {
-    return entry->launches && entry->launches->traced.launches == 0 &&
-           figure_known(entry->figures->of[METRIC_DURATION_NS]);
+    return variant->launches && variant->launches->traced.launches == 0 &&
+           figure_known(variant->figures->of[METRIC_DURATION_NS]);
 }
 
-double entry_total_ns(const struct entry *entry)
+double variant_total_ns(const struct variant *variant)
 {
-    const struct launches *launches = entry->launches;
+    const struct launches *launches = variant->launches;
 
     return launches ? launches->traced.total_ns + launches->under_counters.total_ns : 0;
 }
 
-double entry_value(const struct entry *entry, enum metric metric)
+double variant_value(const struct variant *variant, enum metric metric)
 {
-    return figure_known(entry->figures->of[metric]) ? entry->figures->of[metric].value : 0;
+    return figure_known(variant->figures->of[metric]) ? variant->figures->of[metric].value : 0;
 }
 
-double entry_sum(const struct entry *entry, enum metric first, enum metric second)
+double variant_sum(const struct variant *variant, enum metric first, enum metric second)
 {
-    return entry_value(entry, first) + entry_value(entry, second);
+    return variant_value(variant, first) + variant_value(variant, second);
 }
 
-double entry_spill_bytes(const struct entry *entry)
+double variant_spill_bytes(const struct variant *variant)
 {
-    return entry_sum(entry, METRIC_SPILL_STORE_BYTES, METRIC_SPILL_LOAD_BYTES) +
-           entry_sum(entry, METRIC_CALLEE_SPILL_STORE_BYTES, METRIC_CALLEE_SPILL_LOAD_BYTES) +
-           entry_value(entry, METRIC_SHARED_SPILL_BYTES);
+    return variant_sum(variant, METRIC_SPILL_STORE_BYTES, METRIC_SPILL_LOAD_BYTES) +
+           variant_sum(variant, METRIC_CALLEE_SPILL_STORE_BYTES, METRIC_CALLEE_SPILL_LOAD_BYTES) +
+           variant_value(variant, METRIC_SHARED_SPILL_BYTES);
 }
 
-bool entry_has_to_tell(const struct entry *entry, enum metric metric)
+bool variant_shows_metric(const struct variant *variant, enum metric metric)
 {
-    return metric_is_promised(metric) || entry_value(entry, metric) != 0;
+    return metric_is_promised(metric) || variant_value(variant, metric) != 0;
 }
 
-double entry_work(const struct entry *entry)
+double variant_work(const struct variant *variant)
 {
-    if (!entry->launches)
+    if (!variant->launches)
         return 0;
 
-    double sectors = entry_sum(entry, METRIC_GLOBAL_LOAD_SECTORS, METRIC_GLOBAL_STORE_SECTORS) +
-                     entry_sum(entry, METRIC_LOCAL_LOAD_SECTORS, METRIC_LOCAL_STORE_SECTORS);
+    double sectors = variant_sum(variant, METRIC_GLOBAL_LOAD_SECTORS, METRIC_GLOBAL_STORE_SECTORS) +
+                     variant_sum(variant, METRIC_LOCAL_LOAD_SECTORS, METRIC_LOCAL_STORE_SECTORS);
     double wavefronts =
-        entry_sum(entry, METRIC_SHARED_LOAD_WAVEFRONTS, METRIC_SHARED_STORE_WAVEFRONTS);
-    return (double)entry->launches->count * l1_passes(wavefronts, sectors);
+        variant_sum(variant, METRIC_SHARED_LOAD_WAVEFRONTS, METRIC_SHARED_STORE_WAVEFRONTS);
+    return (double)variant->launches->count * l1_passes(wavefronts, sectors);
 }
 
 const struct rank_times *ranks_slowest(const struct rank_times *ranks, size_t count)
