@@ -16,8 +16,8 @@ include(cmake/Dependencies.cmake)
 # own would be padded with empty entries, which mean the current directory.
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
 foreach(part base schemas simulator analysis/binary analysis/system analysis/profile
-        injection/preload injection/recorder injection/bridge injection/collector
-        injection/device profiler)
+        injection/preload injection/recorder injection/bridge injection/gpu injection/shadow
+        injection/collector injection/device profiler)
     add_subdirectory(${part})
 endforeach()
 set(CMAKE_BUILD_WITH_INSTALL_RPATH OFF)

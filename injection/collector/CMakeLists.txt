@@ -1,9 +1,8 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ../shadow/*.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/collector/(entry|probe/main)\\.c$")
 add_library(warpstat_collector STATIC ${sources})
 target_include_directories(warpstat_collector PUBLIC compat)
-target_link_libraries(warpstat_collector PUBLIC warpstat_recorder warpstat_bridge warpstat_binary warpstat_system
-                      warpstat_schemas warpstat_base dep::cuda_headers ${CMAKE_DL_LIBS})
+target_link_libraries(warpstat_collector PUBLIC warpstat_shadow warpstat_system)
 
 warpstat_injected(collector OUTPUT warpstat-collector EXPORTS exports.map SOURCES entry.c
                   LINK warpstat_collector)

@@ -2,13 +2,13 @@
 
 #include <errno.h>
 
-#include "injection/collector/code/origins.h"
-#include "injection/collector/launches.h"
+#include "injection/collector/code/loads.h"
+#include "injection/collector/launch/launches.h"
+#include "injection/collector/launch/window.h"
 #include "injection/collector/sampling/gate.h"
 #include "injection/collector/sampling/policy.h"
-#include "injection/collector/targets.h"
-#include "injection/collector/trace/window.h"
-#include "injection/collector/worker.h"
+#include "injection/collector/sampling/targets.h"
+#include "injection/gpu/worker.h"
 #include "injection/recorder/recorder.h"
 #include "injection/shadow/images.h"
 
@@ -80,23 +80,16 @@ static void on_api(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     api_handler *handler = id < COUNT_OF(api_handlers) ? api_handlers[id] : NULL;
 
-    if (handler != launches_on_launch) {
-        origins_on_call(id, data);
-        if (!policy_refusal())
-            images_observe(id, data);
-    }
+    if (handler != launches_on_launch)
+        loads_on_call(id, data, !policy_refusal());
     if (handler)
         handler(id, data);
 }
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *data)
 {
-    const CUpti_ModuleResourceData *module = data->resourceDescriptor;
-    uint32_t context_id = 0;
-
-    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED && module && module->pCubin) {
-        cupti.cuptiGetContextId(data->context, &context_id);
-        kernels_add_module(module->pCubin, module->cubinSize, context_id, origin_in_progress);
+    if (id == CUPTI_CBID_RESOURCE_MODULE_LOADED) {
+        loads_on_cubin(data);
     } else if (id == CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING) {
         worker_forget_context(data->context);
         images_forget_context(data->context);
@@ -145,12 +138,8 @@ bool callbacks_subscribe(struct attempt *attempt)
                  CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING))
         return false;
     for (CUpti_CallbackId id = 0; id < COUNT_OF(api_handlers); id++)
-        if (api_handlers[id])
+        if (api_handlers[id] || loads_wants(id))
             enable_api(subscriber, id);
-    for (size_t i = 0; origins_callback(i); i++)
-        enable_api(subscriber, origins_callback(i));
-    for (const CUpti_CallbackId *id = images_callbacks; *id; id++)
-        enable_api(subscriber, *id);
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_ERROR);
     return true;

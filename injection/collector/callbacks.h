@@ -1,7 +1,7 @@
 /* Subscribes to CUPTI, and routes each callback to the part that wants it. */
 #pragma once
 
-#include "injection/collector/cupti_api.h"
+#include "injection/collector/cupti/attempt.h"
 
 bool callbacks_subscribe(struct attempt *attempt);
 

@@ -5,27 +5,30 @@
 #include "analysis/system/probe.h"
 #include "injection/collector/callbacks.h"
 #include "injection/collector/counters/reader.h"
-#include "injection/collector/deadline.h"
-#include "injection/collector/driver_api.h"
-#include "injection/collector/host.h"
+#include "injection/collector/cupti/host.h"
+#include "injection/collector/cupti/timeline.h"
+#include "injection/collector/launch/window.h"
 #include "injection/collector/sampling/gate.h"
 #include "injection/collector/sampling/policy.h"
-#include "injection/collector/teardown.h"
 #include "injection/collector/trace/buffers.h"
-#include "injection/collector/trace/timeline.h"
-#include "injection/collector/trace/window.h"
-#include "injection/collector/worker.h"
+#include "injection/collector/trace/own_streams.h"
+#include "injection/gpu/deadline.h"
+#include "injection/gpu/driver.h"
+#include "injection/gpu/teardown.h"
+#include "injection/gpu/worker.h"
 #include "injection/preload/collector_entry.h"
 #include "injection/recorder/nvtx.h"
 #include "schemas/session/job.h"
 
-static atomic_bool tracing;
-/* A child inherits it. CUDA cannot be used in the child of a process that has initialized it. */
-static bool subscribed;
+static struct {
+    /* A child inherits this. CUDA cannot be used in the child of a process that initialized it. */
+    bool subscribed;
+    atomic_bool tracing;
+} collector;
 
 static void drain(bool ending)
 {
-    if (!tracing)
+    if (!collector.tracing)
         return;
     if (ending)
         worker_settle();
@@ -34,7 +37,7 @@ static void drain(bool ending)
 
 static void after_fork_in_child(void)
 {
-    tracing = false;
+    collector.tracing = false;
     callbacks_listen(false);
     reader_disown();
 }
@@ -75,22 +78,24 @@ static void inject(void)
     struct error err;
     int driver_version = 0;
 
-    subscribed = load_libraries(&driver_version, &attempt, &err) && callbacks_subscribe(&attempt);
+    collector.subscribed =
+        load_libraries(&driver_version, &attempt, &err) && callbacks_subscribe(&attempt);
     /* CUPTI has now registered its exit handlers, so the recorder's will run before them. */
     if (!recorder_start(&source))
         return;
     recorder_set_versions(driver_version, (int)cupti.version, cupti.path);
-    if (subscribed) {
+    if (collector.subscribed) {
         policy_init(recorder_settings(), job_from_environment().world_size);
         teardown_watch();
         timeline_init();
         window_init();
         gate_init();
+        worker_announce_streams(own_streams_add);
         pthread_atfork(NULL, NULL, after_fork_in_child);
-        tracing = buffers_start(&attempt);
-        callbacks_listen(tracing);
+        collector.tracing = buffers_start(&attempt);
+        callbacks_listen(collector.tracing);
     }
-    if (!tracing)
+    if (!collector.tracing)
         explain(attempt);
 }
 
@@ -98,7 +103,7 @@ EXPORTED void warpstat_collector_inject(void)
 {
     int saved_errno = errno;
 
-    if (!subscribed)
+    if (!collector.subscribed)
         inject();
     errno = saved_errno;
 }

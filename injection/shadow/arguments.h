@@ -1,6 +1,6 @@
 #pragma once
 
-#include "injection/collector/launch_call.h"
+#include "injection/gpu/launch_call.h"
 #include "simulator/simulator.h"
 
 /*

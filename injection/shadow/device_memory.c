@@ -2,8 +2,8 @@
 
 #include <sched.h>
 
-#include "injection/collector/driver_api.h"
-#include "injection/collector/worker.h"
+#include "injection/gpu/driver.h"
+#include "injection/gpu/worker.h"
 
 static bool locate_allocation(uint64_t address, CUdeviceptr *base, size_t *bytes)
 {

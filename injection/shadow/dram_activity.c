@@ -2,18 +2,15 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
-#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/thread.h"
-#include "injection/collector/teardown.h"
+#include "injection/gpu/teardown.h"
 #include "injection/recorder/recorder.h"
 #include "injection/shadow/nvml.h"
 
 /* GPM needs over 100 ms between samples, and utilization changes at most six times a second. */
 #define PERIOD_NS (250 * MILLISECOND_NS)
-
-enum { DEVICE_LIMIT = 64, UUID_BYTES = 48 };
 
 #define NVML_FUNCTIONS(X)            \
     X(nvmlInit_v2)                   \
@@ -32,16 +29,19 @@ static struct {
 /* From best to worst. A device moves on to the next when one fails. */
 enum method { METHOD_UNTRIED, METHOD_GPM, METHOD_UTILIZATION, METHOD_NONE };
 
-static struct watched {
-    uint32_t device_id;
-    char uuid[UUID_BYTES];
+struct watched {
+    const struct device *gpu;
     /* The rest is the thread's. */
     enum method method;
     struct nvml_device *handle;
     struct nvml_sample *earlier, *later;
-} watched[DEVICE_LIMIT];
+};
 
-static atomic_size_t watched_count;
+static struct {
+    pthread_mutex_t lock;
+    atomic_size_t count;
+    struct watched devices[DEVICE_LIMIT];
+} watching = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool load_nvml(void)
 {
@@ -59,7 +59,7 @@ static bool load_nvml(void)
 /* NVML numbers devices in another order than CUDA, so only the UUID identifies one. */
 static enum method choose_method(struct watched *device)
 {
-    if (nvml.nvmlDeviceGetHandleByUUID(device->uuid, &device->handle) != NVML_RESULT_SUCCESS)
+    if (nvml.nvmlDeviceGetHandleByUUID(device->gpu->uuid, &device->handle) != NVML_RESULT_SUCCESS)
         return METHOD_NONE;
     if (nvml.nvmlGpmSampleAlloc && nvml.nvmlGpmSampleGet && nvml.nvmlGpmMetricsGet &&
         nvml.nvmlGpmSampleAlloc(&device->earlier) == NVML_RESULT_SUCCESS &&
@@ -74,7 +74,7 @@ static bool record(const struct watched *device, enum activity_kind kind, double
     if (!(percent >= 0 && percent <= 100))
         return false;
     recorder_add_activity(
-        &(struct activity_record){device->device_id, kind, clock_wall_ns(), percent});
+        &(struct activity_record){device->gpu->id, kind, clock_wall_ns(), percent});
     return true;
 }
 
@@ -124,8 +124,8 @@ static void *watch(void *unused)
     teardown_watch();
     teardown_allow();
     while (loaded && recorder_running() && teardown_postpone()) {
-        for (size_t i = 0; i < watched_count; i++)
-            visit(&watched[i]);
+        for (size_t i = 0; i < watching.count; i++)
+            visit(&watching.devices[i]);
         teardown_allow();
         for (int64_t until_ns = clock_monotonic_ns() + PERIOD_NS, left_ns;
              (left_ns = until_ns - clock_monotonic_ns()) > 0;)
@@ -134,25 +134,23 @@ static void *watch(void *unused)
     return unused;
 }
 
-static bool is_watched(uint32_t device_id)
+static bool is_watched(const struct device *gpu)
 {
-    for (size_t i = 0; i < watched_count; i++)
-        if (watched[i].device_id == device_id)
+    for (size_t i = 0; i < watching.count; i++)
+        if (watching.devices[i].gpu == gpu)
             return true;
     return false;
 }
 
-void dram_activity_watch(uint32_t device_id, const char *uuid)
+void dram_activity_watch(const struct device *gpu)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_t thread;
 
-    pthread_mutex_lock(&lock);
-    if (!is_watched(device_id) && watched_count < DEVICE_LIMIT) {
-        watched[watched_count].device_id = device_id;
-        snprintf(watched[watched_count].uuid, UUID_BYTES, "%s", uuid);
-        if (watched_count++ == 0 && thread_start(&thread, "warpstat-nvml", watch, NULL))
+    pthread_mutex_lock(&watching.lock);
+    if (!is_watched(gpu)) {
+        watching.devices[watching.count].gpu = gpu;
+        if (watching.count++ == 0 && thread_start(&thread, "warpstat-nvml", watch, NULL))
             pthread_detach(thread);
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&watching.lock);
 }

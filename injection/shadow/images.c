@@ -10,7 +10,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "injection/collector/code/origins.h"
+#include "injection/gpu/origins.h"
 
 enum { HEAD_BYTES = 256 };
 
@@ -156,16 +156,15 @@ struct loaded_image *images_find(const void *handle)
 
 typedef enum cause keeper(struct loaded_image *loaded, const void *source);
 
-static void add(struct loaded_image identity, keeper *keep_source, const void *source)
+static void add(struct image_owner owner, keeper *keep_source, const void *source)
 {
-    uint32_t origin =
-        origins_of_handle(identity.module ? (void *)identity.module : identity.library);
+    uint32_t origin = origins_of_handle(owner.module ? (void *)owner.module : owner.library);
     struct loaded_image *loaded = origin == ORIGIN_UNKNOWN ? NULL : malloc(sizeof *loaded);
 
     if (!loaded)
         return;
-    *loaded = (struct loaded_image){origin, identity.context, identity.module, identity.library,
-                                    .references = 1};
+    *loaded =
+        (struct loaded_image){origin, owner.context, owner.module, owner.library, .references = 1};
     loaded->absent = keep_source(loaded, source);
     pthread_mutex_lock(&lock);
 
@@ -178,13 +177,23 @@ static void add(struct loaded_image identity, keeper *keep_source, const void *s
     pthread_mutex_unlock(&lock);
 }
 
+void images_add_pointer(struct image_owner owner, const void *pointer)
+{
+    add(owner, keep_pointer, pointer);
+}
+
+void images_add_file(struct image_owner owner, const char *path)
+{
+    add(owner, keep_file, path);
+}
+
 static void remove_locked(struct loaded_image *loaded)
 {
     map_remove(&by_origin, &loaded->origin, sizeof loaded->origin);
     images_release(loaded);
 }
 
-static void forget(const void *handle)
+void images_forget(const void *handle)
 {
     uint32_t origin = origins_of_handle(handle);
 
@@ -212,39 +221,4 @@ void images_forget_context(CUcontext context)
         remove_locked(*loaded);
     pthread_mutex_unlock(&lock);
     array_free(&ending);
-}
-
-#define NEW_MODULE ((struct loaded_image){.context = data->context, .module = *p->module})
-#define NEW_LIBRARY ((struct loaded_image){.library = *p->library})
-
-/* X(call, its effect), in which `p` points to the call's parameters. */
-#define AFTER_SUCCESS(X)                                                 \
-    X(cuModuleLoad, add(NEW_MODULE, keep_file, p->fname))                \
-    X(cuModuleLoadData, add(NEW_MODULE, keep_pointer, p->image))         \
-    X(cuModuleLoadDataEx, add(NEW_MODULE, keep_pointer, p->image))       \
-    X(cuModuleLoadFatBinary, add(NEW_MODULE, keep_pointer, p->fatCubin)) \
-    X(cuLibraryLoadData, add(NEW_LIBRARY, keep_pointer, p->code))        \
-    X(cuLibraryLoadFromFile, add(NEW_LIBRARY, keep_file, p->fileName))
-
-/* Afterwards would be too late: another thread may already have been given the same handle. */
-#define BEFOREHAND(X)                  \
-    X(cuModuleUnload, forget(p->hmod)) \
-    X(cuLibraryUnload, forget(p->library))
-
-#define CALLBACK_ID(call, effect) CUPTI_DRIVER_TRACE_CBID_##call,
-const CUpti_CallbackId images_callbacks[] = {AFTER_SUCCESS(CALLBACK_ID) BEFOREHAND(CALLBACK_ID) 0};
-
-#define APPLY(call, effect)                            \
-    if (id == CUPTI_DRIVER_TRACE_CBID_##call) {        \
-        const call##_params *p = data->functionParams; \
-        effect;                                        \
-    }
-
-void images_observe(CUpti_CallbackId id, const CUpti_CallbackData *data)
-{
-    if (data->callbackSite == CUPTI_API_ENTER) {
-        BEFOREHAND(APPLY)
-    } else if (*(const CUresult *)data->functionReturnValue == CUDA_SUCCESS) {
-        AFTER_SUCCESS(APPLY)
-    }
 }

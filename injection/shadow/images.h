@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include <cupti.h>
+#include <cuda.h>
 #include <stdatomic.h>
 
 #include "analysis/binary/image.h"
@@ -27,10 +27,19 @@ struct loaded_image {
     uint64_t head_hash; /* tells whether it still does */
 };
 
-/* The driver calls that images_observe wants to see. The list ends with 0. */
-extern const CUpti_CallbackId images_callbacks[];
-/* Call it after origins_on_call. Makes no driver call, and ignores other callbacks. */
-void images_observe(CUpti_CallbackId id, const CUpti_CallbackData *data);
+/* A module in its context, or else a library. */
+struct image_owner {
+    CUcontext context;
+    CUmodule module;
+    CUlibrary library;
+};
+
+/* Call these once the owner has its origin. They make no driver call. */
+void images_add_pointer(struct image_owner owner, const void *pointer);
+void images_add_file(struct image_owner owner, const char *path);
+
+/* For a module or library that is about to be unloaded. */
+void images_forget(const void *handle);
 /* A context takes its modules with it. */
 void images_forget_context(CUcontext context);
 

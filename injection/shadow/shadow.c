@@ -9,9 +9,9 @@
 
 #include "base/map.h"
 #include "injection/bridge/figures.h"
-#include "injection/collector/deadline.h"
-#include "injection/collector/driver_api.h"
-#include "injection/collector/worker.h"
+#include "injection/gpu/deadline.h"
+#include "injection/gpu/driver.h"
+#include "injection/gpu/worker.h"
 #include "injection/shadow/arguments.h"
 #include "injection/shadow/budget.h"
 #include "injection/shadow/code.h"
@@ -32,8 +32,12 @@ struct shadow {
     struct sample_record sample;
 };
 
-static _Atomic enum cause stopped_by;
-static atomic_ullong spent_instructions;
+static struct {
+    _Atomic enum cause stopped_by;
+    atomic_ullong spent_instructions;
+    pthread_mutex_t lock;
+    struct map noted; /* the kernels and causes that have their note */
+} shadows = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static const enum cause outcome_causes[] = {
     [SIM_FINISHED] = CAUSE_NONE,
@@ -55,9 +59,10 @@ static const enum cause outcome_causes[] = {
 
 enum cause shadow_stopped(void)
 {
-    if (stopped_by)
-        return stopped_by;
-    return recorder_settings()->counters == COUNTERS_AUTO && spent_instructions >= SHADOW_RUN_BUDGET
+    if (shadows.stopped_by)
+        return shadows.stopped_by;
+    return recorder_settings()->counters == COUNTERS_AUTO &&
+                   shadows.spent_instructions >= SHADOW_RUN_BUDGET
                ? CAUSE_SHADOW_RUN_BUDGET
                : CAUSE_NONE;
 }
@@ -75,7 +80,7 @@ static bool find_code(struct shadow *shadow, struct code *code)
 {
     shadow->failure =
         code_find(shadow->loaded, shadow->device->arch, shadow->name, code, &shadow->detail);
-    spent_instructions += code->parsed_bytes / SHADOW_PTX_BYTES_PER_INSTRUCTION;
+    shadows.spent_instructions += code->parsed_bytes / SHADOW_PTX_BYTES_PER_INSTRUCTION;
     return !shadow->failure;
 }
 
@@ -153,8 +158,8 @@ static void run_sample(struct shadow *shadow, const struct code *code)
         device_memory_open(&source, shadow->loaded, code->module, SHADOW_MEMORY_LIMIT_BYTES);
     if (launch->memory) {
         sim_run(code->kernel, launch, &result);
-        spent_instructions += SHADOW_COST_OF_A_LAUNCH + result.warp_instructions +
-                              source.read_bytes / SHADOW_COPIED_BYTES_PER_INSTRUCTION;
+        shadows.spent_instructions += SHADOW_COST_OF_A_LAUNCH + result.warp_instructions +
+                                      source.read_bytes / SHADOW_COPIED_BYTES_PER_INSTRUCTION;
         take_result(shadow, code, &result);
         sim_result_free(&result);
     } else {
@@ -226,7 +231,7 @@ static bool run_on_worker(struct shadow *shadow, CUcontext context, void (*run)(
         return true;
     if (outcome != WORKER_ABANDONED)
         shadow_free(shadow);
-    stopped_by = CAUSE_SHADOW_TIMED_OUT;
+    shadows.stopped_by = CAUSE_SHADOW_TIMED_OUT;
     return false;
 }
 
@@ -247,7 +252,7 @@ struct shadow *shadow_simulate(const struct launch_call *call, const struct devi
 {
     struct shadow *shadow = failed_with(shadow_stopped());
 
-    dram_activity_watch(device->id, device->uuid);
+    dram_activity_watch(device);
     if (!shadow || shadow->failure)
         return shadow;
     shadow->name = arena_strdup(&shadow->arena, call->name);
@@ -259,7 +264,7 @@ struct shadow *shadow_simulate(const struct launch_call *call, const struct devi
         return shadow;
     }
     if (!run_on_worker(shadow, call->context, learn_parameters))
-        return failed_with(stopped_by);
+        return failed_with(shadows.stopped_by);
     if (!shadow->failure && arguments_read_attributes(call).clustered) {
         shadow->failure = CAUSE_SHADOW_UNSUPPORTED;
         error_format(&shadow->detail, "The launch groups its blocks into clusters.");
@@ -267,22 +272,20 @@ struct shadow *shadow_simulate(const struct launch_call *call, const struct devi
     if (!shadow->failure)
         copy_arguments(shadow, call);
     if (!shadow->failure && !run_on_worker(shadow, call->context, simulate))
-        return failed_with(stopped_by);
+        return failed_with(shadows.stopped_by);
     return shadow;
 }
 
 static bool is_first_of(uint32_t kernel_id, enum cause cause)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct map noted;
     uint32_t key[] = {kernel_id, cause};
 
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&shadows.lock);
 
-    struct map_entry *entry = map_insert(&noted, key, sizeof key);
+    struct map_entry *entry = map_insert(&shadows.noted, key, sizeof key);
     bool first = entry && entry->number++ == 0;
 
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&shadows.lock);
     return first;
 }
 

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "injection/collector/devices.h"
-#include "injection/collector/launch_call.h"
-#include "injection/shadow/images.h"
+#include "injection/gpu/devices.h"
+#include "injection/gpu/launch_call.h"
 #include "schemas/tables/cause.h"
 
 struct shadow;

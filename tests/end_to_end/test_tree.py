@@ -16,11 +16,18 @@ def sources(directory):
 
 
 def layers():
-    """What each directory may include, from the table in docs/architecture.md."""
+    """What each folder may include of its siblings, from the tables in docs/architecture.md."""
     rows = re.findall(
-        r"^\| `(\w+)` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M
+        r"^\| `([\w/]+)` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M
     )
-    return {directory: re.findall(r"`(\w+)`", allowed) for directory, allowed in rows}
+    return {
+        Path(folder): [Path(folder).parent / name for name in re.findall(r"`([\w.]+)`", allowed)]
+        for folder, allowed in rows
+    }
+
+
+def top_directories():
+    return {folder.parts[0] for folder in layers()}
 
 
 def includes(path):
@@ -29,16 +36,35 @@ def includes(path):
 
 class Layers(harness.Case):
     def test_includes_point_one_way(self):
-        self.assertEqual(len(layers()), 6)
-        for directory, allowed in layers().items():
-            for path in sources(directory):
-                for header in includes(path):
-                    self.assertIn(header.split("/")[0], [directory, *allowed], f"{path}: {header}")
+        for folder, allowed in layers().items():
+            self.assertTrue(sources(folder), folder)
+            for path in sources(folder):
+                for header in map(Path, includes(path)):
+                    if header.is_relative_to(folder.parent):
+                        sibling = Path(*header.parts[: len(folder.parts)])
+                        self.assertIn(sibling, [folder, *allowed], f"{path}: {header}")
+
+    def test_a_folder_builds_only_on_those_above_it(self):
+        above = set()
+        for folder, allowed in layers().items():
+            self.assertLessEqual({path for path in allowed if not path.suffix}, above, folder)
+            above.add(folder)
+
+    def test_no_folder_is_left_out_of_its_table(self):
+        self.assertLessEqual({"base", "injection", "profiler"}, top_directories())
+        for parent in {folder.parent for folder in layers()} - {Path()}:
+            for child in (ROOT / parent).iterdir():
+                if child.is_dir() and sources(child):
+                    self.assertIn(child.relative_to(ROOT), layers())
+
+    def test_only_the_collector_knows_cupti(self):
+        for path in set(sources("injection")) - set(sources("injection/collector")):
+            self.assertNotRegex(path.read_text(), r"<cupti|\bCUpti", path)
 
     def test_no_header_includes_itself_through_others(self):
         graph = {
             str(path.relative_to(ROOT)): set(includes(path))
-            for directory in layers()
+            for directory in top_directories()
             for path in sources(directory)
         }
         while leaves := [name for name, headers in graph.items() if headers.isdisjoint(graph)]:
@@ -47,7 +73,7 @@ class Layers(harness.Case):
         self.assertEqual(graph, {})
 
     def test_only_schemas_speaks_sql(self):
-        for directory in layers().keys() - {"schemas"}:
+        for directory in top_directories() - {"schemas"}:
             for path in sources(directory):
                 self.assertNotRegex(path.read_text(), r"\bsqlite3_|\bsql_[a-z]+\(", path)
 
@@ -103,7 +129,9 @@ class Docs(harness.Case):
             self.assertIn(f"(docs/{page.name})", readme)
 
     def test_every_setting_is_documented(self):
-        header = (ROOT / "schemas/session/environment.h").read_text().split("its libraries alone")[0]
+        header = (
+            (ROOT / "schemas/session/environment.h").read_text().split("its libraries alone")[0]
+        )
         for name in re.findall(r'"(WARPSTAT_\w+)"', header):
             self.assertIn(name, (ROOT / "docs/commands.md").read_text())
 

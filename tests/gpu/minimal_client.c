@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "injection/collector/cupti_api.h"
+#include "injection/collector/cupti/api.h"
 
 static void lend(uint8_t **buffer, size_t *size, size_t *record_limit)
 {

@@ -20,11 +20,13 @@ struct kept_cubin {
     uint64_t name_hashes[]; /* sorted */
 };
 
-static struct map copies_by_hash;
-static size_t heap_bytes;
-/* Kernels of one module tend to come together, and its line table is costly to read. */
-static const struct kept_cubin *last_opened;
-static struct cubin *last_cubin;
+static struct {
+    struct map copies_by_hash;
+    size_t heap_bytes;
+    /* Kernels of one module tend to come together, and its line table is costly to read. */
+    const struct kept_cubin *last_opened;
+    struct cubin *last_cubin;
+} cubins;
 
 static void *copy_to_unnamed_file(const void *bytes, size_t size)
 {
@@ -46,7 +48,7 @@ static void *copy_to_unnamed_file(const void *bytes, size_t size)
 
 static void *copy_bytes(const void *bytes, size_t size)
 {
-    bool to_disk = size >= SMALLEST_FILE_BYTES && heap_bytes + size > HEAP_ALLOWANCE_BYTES;
+    bool to_disk = size >= SMALLEST_FILE_BYTES && cubins.heap_bytes + size > HEAP_ALLOWANCE_BYTES;
     void *copy = to_disk ? copy_to_unnamed_file(bytes, size) : NULL;
 
     if (copy)
@@ -54,7 +56,7 @@ static void *copy_bytes(const void *bytes, size_t size)
     copy = malloc(size);
     if (!copy)
         return NULL;
-    heap_bytes += size;
+    cubins.heap_bytes += size;
     return memcpy(copy, bytes, size);
 }
 
@@ -90,7 +92,7 @@ static struct kept_cubin *make_copy(const void *bytes, size_t size)
 const struct kept_cubin *cubins_keep(const void *bytes, size_t size)
 {
     uint64_t key[] = {hash_bytes(bytes, size), size};
-    struct map_entry *entry = map_insert(&copies_by_hash, key, sizeof key);
+    struct map_entry *entry = map_insert(&cubins.copies_by_hash, key, sizeof key);
 
     if (entry && !entry->pointer)
         entry->pointer = make_copy(bytes, size);
@@ -106,10 +108,10 @@ bool cubins_has_kernel(const struct kept_cubin *kept, const char *mangled_name)
 
 struct cubin *cubins_open(const struct kept_cubin *kept)
 {
-    if (kept != last_opened) {
-        cubin_close(last_cubin);
-        last_cubin = cubin_open(kept->bytes, kept->size, NULL);
-        last_opened = kept;
+    if (kept != cubins.last_opened) {
+        cubin_close(cubins.last_cubin);
+        cubins.last_cubin = cubin_open(kept->bytes, kept->size, NULL);
+        cubins.last_opened = kept;
     }
-    return last_cubin;
+    return cubins.last_cubin;
 }

@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "injection/collector/code/cubins.h"
-#include "injection/collector/code/origins.h"
+#include "injection/gpu/origins.h"
 #include "injection/recorder/recorder.h"
 
 struct module {
@@ -24,25 +24,27 @@ struct candidate {
 
 typedef ARRAY(const struct kept_cubin *) cubin_list;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static ARRAY(struct module) modules;
-static _Atomic uint32_t module_count;
-static struct map kernels_by_code, kernels_by_place;
-static struct arena kernel_memory;
+static struct {
+    pthread_mutex_t lock;
+    ARRAY(struct module) modules;
+    _Atomic uint32_t module_count;
+    struct map by_code, by_place;
+    struct arena memory;
+} kernels = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 void kernels_add_module(const void *cubin, size_t size, uint32_t context_id, uint32_t origin)
 {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&kernels.lock);
     struct module module = {cubins_keep(cubin, size), context_id, origin};
 
-    if (module.cubin && array_push(&modules, module))
-        module_count++;
-    pthread_mutex_unlock(&lock);
+    if (module.cubin && array_push(&kernels.modules, module))
+        kernels.module_count++;
+    pthread_mutex_unlock(&kernels.lock);
 }
 
 uint32_t kernels_module_count(void)
 {
-    return module_count;
+    return kernels.module_count;
 }
 
 /* How surely a module is the one behind a handle: higher is surer. */
@@ -69,7 +71,7 @@ static void find_best_cubins(const char *name, uint32_t context_id, uint32_t ori
 {
     int best = 0;
 
-    array_each (module, &modules) {
+    array_each (module, &kernels.modules) {
         int rank = rank_module(module, context_id, origin);
 
         if (rank < best || !cubins_has_kernel(module->cubin, name))
@@ -132,11 +134,11 @@ static struct kernel *record_once(struct candidate *candidate, uint64_t name_has
     struct kernel *kernel = &candidate->kernel;
     uint64_t key[] = {name_hash, candidate->record.code_hash, kernel->arch.number,
                       (uint8_t)kernel->arch.suffix, kernel->cause};
-    struct map_entry *entry = map_insert(&kernels_by_code, key, sizeof key);
+    struct map_entry *entry = map_insert(&kernels.by_code, key, sizeof key);
 
     if (entry && !entry->pointer) {
         kernel->id = recorder_add_kernel(&candidate->record);
-        entry->pointer = arena_copy(&kernel_memory, kernel, sizeof *kernel);
+        entry->pointer = arena_copy(&kernels.memory, kernel, sizeof *kernel);
     }
     return entry ? entry->pointer : NULL;
 }
@@ -148,7 +150,7 @@ static const struct kernel *resolve_in(const cubin_list *cubins, const char *nam
     uint64_t key[] = {
         hash_bytes(name, strlen(name)), device->arch,
         cubins->count ? hash_bytes(cubins->items, cubins->count * sizeof *cubins->items) : 0};
-    struct map_entry *entry = map_insert(&kernels_by_place, key, sizeof key);
+    struct map_entry *entry = map_insert(&kernels.by_place, key, sizeof key);
 
     if (entry && !entry->pointer) {
         struct arena arena = {0};
@@ -168,10 +170,10 @@ const struct kernel *kernels_resolve(const char *mangled_name, uint32_t context_
 {
     cubin_list cubins = {0};
 
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&kernels.lock);
     find_best_cubins(mangled_name, context_id, origin, &cubins);
     const struct kernel *kernel = resolve_in(&cubins, mangled_name, device);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&kernels.lock);
     array_free(&cubins);
     return kernel;
 }

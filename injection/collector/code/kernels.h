@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/binary/cubin.h"
-#include "injection/collector/devices.h"
+#include "injection/gpu/devices.h"
 #include "schemas/tables/cause.h"
 
 struct kernel {

@@ -15,9 +15,11 @@ struct shape_key {
     struct launch_shape shape;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map ids_by_shape;
-static ARRAY(uint64_t) explained; /* a bit for each id */
+static struct {
+    pthread_mutex_t lock;
+    struct map ids_by_shape;
+    ARRAY(uint64_t) explained; /* a bit for each id */
+} shapes = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void add_occupancy(struct shape_record *record, const struct kernel *kernel,
                           const struct device *device)
@@ -61,15 +63,15 @@ uint32_t shapes_find(const struct kernel *kernel, const struct device *device,
         return 0;
     struct shape_key key = {kernel->id, device->id, *shape};
 
-    pthread_mutex_lock(&lock);
-    if (ids_by_shape.count >= REMEMBERED_SHAPES)
-        map_free(&ids_by_shape);
-    struct map_entry *entry = map_insert(&ids_by_shape, &key, sizeof key);
+    pthread_mutex_lock(&shapes.lock);
+    if (shapes.ids_by_shape.count >= REMEMBERED_SHAPES)
+        map_free(&shapes.ids_by_shape);
+    struct map_entry *entry = map_insert(&shapes.ids_by_shape, &key, sizeof key);
 
     if (entry && !entry->number)
         entry->number = add_row(kernel, device, shape);
     uint32_t id = entry ? entry->number : 0;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&shapes.lock);
     return id;
 }
 
@@ -80,14 +82,14 @@ static bool mark_explained(uint32_t shape_id)
     uint64_t bit = 1ULL << shape_id % 64;
     bool first = false;
 
-    pthread_mutex_lock(&lock);
-    while (explained.count <= word && array_push(&explained, 0))
+    pthread_mutex_lock(&shapes.lock);
+    while (shapes.explained.count <= word && array_push(&shapes.explained, 0))
         continue;
-    if (word < explained.count) {
-        first = !(explained.items[word] & bit);
-        explained.items[word] |= bit;
+    if (word < shapes.explained.count) {
+        first = !(shapes.explained.items[word] & bit);
+        shapes.explained.items[word] |= bit;
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&shapes.lock);
     return first;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "injection/collector/code/kernels.h"
-#include "injection/collector/launch_call.h"
+#include "injection/gpu/launch_call.h"
 #include "schemas/tables/metric.h"
 
 /* The row's id, adding it if need be. 0 for a NULL kernel, and when memory runs out. */

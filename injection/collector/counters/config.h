@@ -1,7 +1,7 @@
 /* The hardware counters that warpstat reads, chosen and scheduled for one chip. */
 #pragma once
 
-#include "injection/collector/cupti_api.h"
+#include "injection/collector/cupti/attempt.h"
 #include "schemas/tables/metric.h"
 
 #define COUNTER_LIMIT 9

@@ -7,9 +7,9 @@
 #include "base/text.h"
 #include "injection/collector/counters/session.h"
 #include "injection/collector/counters/turn.h"
-#include "injection/collector/deadline.h"
-#include "injection/collector/host.h"
-#include "injection/collector/teardown.h"
+#include "injection/collector/cupti/host.h"
+#include "injection/gpu/deadline.h"
+#include "injection/gpu/teardown.h"
 
 struct reader {
     atomic_bool probed;
@@ -20,12 +20,13 @@ struct reader {
     struct turn probe_turn;
 };
 
-static pthread_mutex_t probe_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct reader readers[DEVICE_LIMIT];
-
-/* The gate lets one launch be sampled at a time. */
-static struct counter_session session;
-static struct turn turn;
+static struct {
+    pthread_mutex_t probe_lock;
+    struct reader readers[DEVICE_LIMIT];
+    /* The gate lets one launch be sampled at a time. */
+    struct counter_session session;
+    struct turn turn;
+} counting = {.probe_lock = PTHREAD_MUTEX_INITIALIZER};
 
 /*
  * A probe that could not even get a context proves nothing: the device may be in exclusive mode, or
@@ -67,14 +68,14 @@ static enum cause probe(struct reader *reader, const struct device *device)
 
 enum cause reader_check(const struct device *device)
 {
-    struct reader *reader = &readers[device->ordinal];
+    struct reader *reader = &counting.readers[device->ordinal];
 
     if (!reader->probed) {
-        pthread_mutex_lock(&probe_lock);
+        pthread_mutex_lock(&counting.probe_lock);
         if (!reader->probed)
             reader->refusal = probe(reader, device);
         reader->probed = true;
-        pthread_mutex_unlock(&probe_lock);
+        pthread_mutex_unlock(&counting.probe_lock);
     }
     return reader->refusal;
 }
@@ -82,8 +83,8 @@ enum cause reader_check(const struct device *device)
 /* Ends the session. Any failure in it is final for the device. */
 static enum cause finish(struct reader *reader, struct attempt *attempt)
 {
-    counter_session_close(&session, attempt);
-    turn_give_back(&turn);
+    counter_session_close(&counting.session, attempt);
+    turn_give_back(&counting.turn);
     /* NVIDIA's counter libraries add exit handlers as they load, and as they are first used. */
     if (!reader->had_session)
         teardown_watch();
@@ -95,24 +96,25 @@ static enum cause finish(struct reader *reader, struct attempt *attempt)
 
 enum cause reader_begin(const struct device *device, CUcontext context)
 {
-    struct reader *reader = &readers[device->ordinal];
+    struct reader *reader = &counting.readers[device->ordinal];
     struct attempt attempt = {0};
 
     if (reader->refusal)
         return reader->refusal;
-    if (!turn_take(&turn, device->uuid, deadline_for_wait()))
+    if (!turn_take(&counting.turn, device->uuid, deadline_for_wait()))
         return CAUSE_NO_TURN;
     if ((reader->config.host ||
          counter_config_for_device(&reader->config, context, device->ordinal, &attempt)) &&
-        counter_session_open(&session, &reader->config, context, reader->nesting, &attempt) &&
-        counter_session_start(&session, &attempt))
+        counter_session_open(&counting.session, &reader->config, context, reader->nesting,
+                             &attempt) &&
+        counter_session_start(&counting.session, &attempt))
         return CAUSE_NONE;
     return finish(reader, &attempt);
 }
 
 static void learn_nesting(struct reader *reader)
 {
-    if (session.ranges > 0)
+    if (counting.session.ranges > 0)
         reader->nesting_proven = true;
     else if (!reader->nesting_proven)
         reader->nesting = reader->nesting == NESTING_BARE ? NESTING_PUSHED : NESTING_BARE;
@@ -120,21 +122,21 @@ static void learn_nesting(struct reader *reader)
 
 enum cause reader_end(const struct device *device, struct figures *figures)
 {
-    struct reader *reader = &readers[device->ordinal];
+    struct reader *reader = &counting.readers[device->ordinal];
     struct attempt attempt = {0};
-    bool was_read = counter_session_stop(&session, &attempt) && figures &&
-                    counter_session_read(&session, figures, &attempt);
+    bool was_read = counter_session_stop(&counting.session, &attempt) && figures &&
+                    counter_session_read(&counting.session, figures, &attempt);
     enum cause refusal = finish(reader, &attempt);
 
     if (!was_read)
         return refusal;
     learn_nesting(reader);
-    return session.ranges == 1 ? CAUSE_NONE : CAUSE_RANGES_UNMATCHED;
+    return counting.session.ranges == 1 ? CAUSE_NONE : CAUSE_RANGES_UNMATCHED;
 }
 
 void reader_disown(void)
 {
-    turn_give_back(&turn);
-    for (size_t i = 0; i < COUNT_OF(readers); i++)
-        turn_give_back(&readers[i].probe_turn);
+    turn_give_back(&counting.turn);
+    for (size_t i = 0; i < COUNT_OF(counting.readers); i++)
+        turn_give_back(&counting.readers[i].probe_turn);
 }

@@ -1,7 +1,7 @@
 /* Reads each device's counters for as long as that works, and remembers why once it does not. */
 #pragma once
 
-#include "injection/collector/devices.h"
+#include "injection/gpu/devices.h"
 #include "schemas/tables/metric.h"
 
 /*

@@ -11,7 +11,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "injection/collector/counters/session.h"
-#include "injection/collector/driver_api.h"
+#include "injection/gpu/driver.h"
 
 enum { EXIT_USAGE = 2, TIMED_SESSIONS = 10 };
 

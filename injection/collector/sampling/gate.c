@@ -7,28 +7,29 @@
 
 #define POLL_NS (50 * MICROSECOND_NS)
 
-/* It is held for nanoseconds, so a short spin beats a sleep. */
-static pthread_mutex_t lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP;
-static pthread_cond_t opened;
-static const struct device *closed;
-static unsigned open_captures;
-/* Two counts, so that entering, which holds the lock, needs no atomic addition. */
-static uint32_t entered[DEVICE_LIMIT];
-static _Atomic uint32_t left[DEVICE_LIMIT];
+static struct {
+    pthread_mutex_t lock; /* held for nanoseconds, so a short spin beats a sleep */
+    pthread_cond_t opened;
+    const struct device *closed;
+    unsigned open_captures;
+    /* Two counts, so that entering, which holds the lock, needs no atomic addition. */
+    uint32_t entered[DEVICE_LIMIT];
+    _Atomic uint32_t left[DEVICE_LIMIT];
+} gate = {.lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
 
 void gate_init(void)
 {
-    thread_condition_init(&opened);
+    thread_condition_init(&gate.opened);
 }
 
 void gate_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&gate.lock);
 }
 
 void gate_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&gate.lock);
 }
 
 /* A thread cancelled here would die with the lock. */
@@ -37,25 +38,25 @@ static void wait_for_opening(void)
     int cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_cond_wait(&opened, &lock);
+    pthread_cond_wait(&gate.opened, &gate.lock);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
 void gate_enter(const struct device *device)
 {
-    while (closed == device)
+    while (gate.closed == device)
         wait_for_opening();
-    entered[device->ordinal]++;
+    gate.entered[device->ordinal]++;
 }
 
 void gate_leave(const struct device *device)
 {
-    left[device->ordinal]++;
+    gate.left[device->ordinal]++;
 }
 
 bool gate_is_capturing(void)
 {
-    return open_captures > 0;
+    return gate.open_captures > 0;
 }
 
 uint64_t gate_launches_inside(void)
@@ -63,25 +64,25 @@ uint64_t gate_launches_inside(void)
     uint64_t total = 0;
 
     for (size_t i = 0; i < DEVICE_LIMIT; i++)
-        total += entered[i] - left[i];
+        total += gate.entered[i] - gate.left[i];
     return total;
 }
 
 enum cause gate_close(const struct device *device, int64_t deadline_ns)
 {
     gate_lock();
-    while (closed && thread_wait_until(&opened, &lock, deadline_ns))
+    while (gate.closed && thread_wait_until(&gate.opened, &gate.lock, deadline_ns))
         continue;
-    enum cause cause = closed          ? CAUSE_DEVICE_NOT_IDLE
-                       : open_captures ? CAUSE_CAPTURE_OPEN
-                                       : CAUSE_NONE;
+    enum cause cause = gate.closed          ? CAUSE_DEVICE_NOT_IDLE
+                       : gate.open_captures ? CAUSE_CAPTURE_OPEN
+                                            : CAUSE_NONE;
 
     if (!cause)
-        closed = device;
-    uint32_t admitted = entered[device->ordinal];
+        gate.closed = device;
+    uint32_t admitted = gate.entered[device->ordinal];
     gate_unlock();
 
-    while (!cause && left[device->ordinal] != admitted) {
+    while (!cause && gate.left[device->ordinal] != admitted) {
         if (clock_monotonic_ns() >= deadline_ns) {
             gate_open();
             return CAUSE_DEVICE_NOT_IDLE;
@@ -94,23 +95,23 @@ enum cause gate_close(const struct device *device, int64_t deadline_ns)
 void gate_open(void)
 {
     gate_lock();
-    closed = NULL;
-    pthread_cond_broadcast(&opened);
+    gate.closed = NULL;
+    pthread_cond_broadcast(&gate.opened);
     gate_unlock();
 }
 
 void gate_capture_begin(void)
 {
     gate_lock();
-    while (closed)
+    while (gate.closed)
         wait_for_opening();
-    open_captures++;
+    gate.open_captures++;
     gate_unlock();
 }
 
 void gate_capture_end(void)
 {
     gate_lock();
-    open_captures -= open_captures > 0;
+    gate.open_captures -= gate.open_captures > 0;
     gate_unlock();
 }

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "injection/collector/devices.h"
+#include "injection/gpu/devices.h"
 #include "schemas/tables/cause.h"
 
 /* Call once, before the rest. */

@@ -3,7 +3,7 @@
 #include <regex.h>
 
 #include "analysis/binary/names.h"
-#include "injection/collector/deadline.h"
+#include "injection/gpu/deadline.h"
 
 #define DEFAULT_BUDGET_MS 5000
 /* Further shapes of a kernel rank below the first launches of other kernels. */

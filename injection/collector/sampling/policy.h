@@ -1,7 +1,7 @@
 /* Which launches are sampled. Counts decide; the time budget is only a backstop. */
 #pragma once
 
-#include "injection/collector/targets.h"
+#include "injection/collector/sampling/targets.h"
 #include "schemas/session/environment.h"
 
 /* Call before the rest. Borrows the settings for good. */

@@ -1,13 +1,13 @@
 #include "injection/collector/sampling/sampler.h"
 
 #include "injection/collector/counters/reader.h"
-#include "injection/collector/cupti_api.h"
-#include "injection/collector/deadline.h"
+#include "injection/collector/cupti/api.h"
+#include "injection/collector/cupti/timeline.h"
 #include "injection/collector/sampling/gate.h"
 #include "injection/collector/sampling/policy.h"
-#include "injection/collector/teardown.h"
-#include "injection/collector/trace/timeline.h"
-#include "injection/collector/worker.h"
+#include "injection/gpu/deadline.h"
+#include "injection/gpu/teardown.h"
+#include "injection/gpu/worker.h"
 #include "injection/shadow/shadow.h"
 
 /* A device that stays busy this many times in a row probably runs a persistent kernel. */

@@ -1,7 +1,7 @@
 /* Takes one chosen launch aside: under counters if they can be had, and else to the simulator. */
 #pragma once
 
-#include "injection/collector/targets.h"
+#include "injection/collector/sampling/targets.h"
 #include "schemas/tables/record.h"
 
 struct sampled_launch {

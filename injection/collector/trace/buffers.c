@@ -9,7 +9,7 @@
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/thread.h"
-#include "injection/collector/launches.h"
+#include "injection/collector/launch/launches.h"
 #include "injection/collector/trace/records.h"
 #include "injection/recorder/recorder.h"
 
@@ -44,9 +44,8 @@ static struct {
     size_t spare_count;
     unsigned readers;
     uint64_t returns;
+    uint64_t dropped_records; /* needs no lock: only the draining thread uses it */
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .last_size = SMALLEST_BYTES};
-
-static uint64_t dropped_records;
 
 /* Slowing the program to the writer's pace keeps memory flat. False if the reader is stuck. */
 static bool wait_for_reader(void)
@@ -197,7 +196,7 @@ static void count_drops(void)
     size_t dropped = 0;
 
     if (cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped) == CUPTI_SUCCESS && dropped) {
-        dropped_records += dropped;
+        pool.dropped_records += dropped;
         recorder_count_losses(dropped, 0);
     }
 }
@@ -213,7 +212,7 @@ static void wait_for_readers(void)
 
 static void note_missing_records(uint64_t expected)
 {
-    uint64_t accounted = records_kernels_seen() + dropped_records;
+    uint64_t accounted = records_kernels_seen() + pool.dropped_records;
     char detail[96];
 
     if (accounted >= expected)

@@ -1,7 +1,7 @@
 /* Lends CUPTI the buffers that it writes activity records to, and reads each when it comes back. */
 #pragma once
 
-#include "injection/collector/cupti_api.h"
+#include "injection/collector/cupti/attempt.h"
 
 /* Turns tracing on. */
 bool buffers_start(struct attempt *attempt);

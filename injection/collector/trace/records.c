@@ -4,12 +4,12 @@
 
 #include "base/hash.h"
 #include "base/map.h"
-#include "injection/collector/code/origins.h"
-#include "injection/collector/launches.h"
+#include "injection/collector/cupti/timeline.h"
+#include "injection/collector/launch/launches.h"
+#include "injection/collector/launch/window.h"
 #include "injection/collector/sampling/policy.h"
-#include "injection/collector/trace/timeline.h"
-#include "injection/collector/trace/window.h"
-#include "injection/collector/worker.h"
+#include "injection/collector/trace/own_streams.h"
+#include "injection/gpu/origins.h"
 #include "injection/recorder/recorder.h"
 
 /* Tags are fetched for this many records at once, to keep off the launching threads' lock. */
@@ -38,10 +38,12 @@ struct name_key {
     struct launch_shape shape;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct batch batch;
-static struct map shapes_by_name;
-static uint64_t kernels_seen;
+static struct {
+    pthread_mutex_t lock;
+    struct map shapes_by_name;
+    uint64_t kernels_seen;
+    struct batch batch;
+} reading = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static struct launch_shape shape_of(const kernel_activity *record)
 {
@@ -77,9 +79,9 @@ static uint32_t shape_by_name(const kernel_activity *record)
     struct name_key key = {hash_bytes(name, strlen(name)), record->contextId, record->graphId,
                            kernels_module_count(), shape_of(record)};
 
-    if (shapes_by_name.count >= REMEMBERED_NAMES)
-        map_free(&shapes_by_name);
-    struct map_entry *entry = map_insert(&shapes_by_name, &key, sizeof key);
+    if (reading.shapes_by_name.count >= REMEMBERED_NAMES)
+        map_free(&reading.shapes_by_name);
+    struct map_entry *entry = map_insert(&reading.shapes_by_name, &key, sizeof key);
 
     if (entry && !entry->number) {
         const struct device *device = devices_get(record->deviceId);
@@ -137,9 +139,9 @@ static void explain(uint32_t shape_id, const kernel_activity *record, const stru
 
     if (policy_refusal())
         cause = policy_refusal();
-    if (cause && shape_id != batch.explained_shape) {
+    if (cause && shape_id != reading.batch.explained_shape) {
         shapes_explain(shape_id, cause);
-        batch.explained_shape = shape_id;
+        reading.batch.explained_shape = shape_id;
     }
 }
 
@@ -149,7 +151,7 @@ static void read_kernel(const kernel_activity *record, const struct tag *tag)
 
     if (was_sampled(record, tag, target) || (!target && is_profilers_own(record)))
         return;
-    kernels_seen += !record->graphId;
+    reading.kernels_seen += !record->graphId;
     if (!is_wanted(tag, record->start))
         return;
 
@@ -157,12 +159,12 @@ static void read_kernel(const kernel_activity *record, const struct tag *tag)
     bool timed = record->start != 0 && record->end >= record->start;
 
     if (!shape_id) {
-        batch.dropped++;
+        reading.batch.dropped++;
         return;
     }
     explain(shape_id, record, tag);
-    batch.untimed += !timed;
-    batch.launches[batch.launch_count++] = (struct launch_record){
+    reading.batch.untimed += !timed;
+    reading.batch.launches[reading.batch.launch_count++] = (struct launch_record){
         .shape_id = shape_id,
         .range_id = tag->range_id,
         .stream = record->streamId,
@@ -204,9 +206,9 @@ static void read_copy(const CUpti_Activity *activity, const struct tag *tag)
     const copy_activity *record = (const copy_activity *)activity;
     bool timed = record->start != 0 && record->end >= record->start;
 
-    if (!is_wanted(tag, record->start) || worker_owns_stream(record->contextId, record->streamId))
+    if (!is_wanted(tag, record->start) || own_streams_contain(record->contextId, record->streamId))
         return;
-    batch.untimed += !timed;
+    reading.batch.untimed += !timed;
     recorder_add_copy(&(struct copy_record){
         .device_id = devices_get(record->deviceId)->id,
         .stream = record->streamId,
@@ -219,18 +221,19 @@ static void read_copy(const CUpti_Activity *activity, const struct tag *tag)
 
 static void read_batch(void)
 {
-    launches_find_tags(batch.tags, batch.count);
-    for (size_t i = 0; i < batch.count; i++) {
-        if (batch.records[i]->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-            read_kernel((const kernel_activity *)batch.records[i], &batch.tags[i]);
+    launches_find_tags(reading.batch.tags, reading.batch.count);
+    for (size_t i = 0; i < reading.batch.count; i++) {
+        if (reading.batch.records[i]->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            read_kernel((const kernel_activity *)reading.batch.records[i], &reading.batch.tags[i]);
         else
-            read_copy(batch.records[i], &batch.tags[i]);
+            read_copy(reading.batch.records[i], &reading.batch.tags[i]);
     }
-    if (batch.launch_count)
-        recorder_add_launches(batch.launches, batch.launch_count);
-    if (batch.dropped || batch.untimed)
-        recorder_count_losses(batch.dropped, batch.untimed);
-    batch.count = batch.launch_count = batch.dropped = batch.untimed = 0;
+    if (reading.batch.launch_count)
+        recorder_add_launches(reading.batch.launches, reading.batch.launch_count);
+    if (reading.batch.dropped || reading.batch.untimed)
+        recorder_count_losses(reading.batch.dropped, reading.batch.untimed);
+    reading.batch.count = reading.batch.launch_count = reading.batch.dropped =
+        reading.batch.untimed = 0;
 }
 
 /* False for a kind that we did not ask for. */
@@ -259,27 +262,27 @@ void records_read(uint8_t *buffer, size_t valid_bytes)
     CUpti_Activity *record = NULL;
     CUptiResult result;
 
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&reading.lock);
     while ((result = cupti.cuptiActivityGetNextRecord(buffer, valid_bytes, &record)) ==
            CUPTI_SUCCESS) {
-        if (correlation_of(record, &batch.tags[batch.count].correlation_id))
-            batch.records[batch.count++] = record;
-        if (batch.count == BATCH_SIZE)
+        if (correlation_of(record, &reading.batch.tags[reading.batch.count].correlation_id))
+            reading.batch.records[reading.batch.count++] = record;
+        if (reading.batch.count == BATCH_SIZE)
             read_batch();
     }
     /* Any other end is a record that CUPTI never filled in. */
     if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) {
-        batch.dropped++;
-        kernels_seen++;
+        reading.batch.dropped++;
+        reading.kernels_seen++;
     }
     read_batch();
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&reading.lock);
 }
 
 uint64_t records_kernels_seen(void)
 {
-    pthread_mutex_lock(&lock);
-    uint64_t count = kernels_seen;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_lock(&reading.lock);
+    uint64_t count = reading.kernels_seen;
+    pthread_mutex_unlock(&reading.lock);
     return count;
 }

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "injection/collector/driver_api.h"
+#include "injection/gpu/driver.h"
 
 /* Past the last sampled launch of each shape. */
 enum { SHAPES = 16, WARM_UP_LAUNCHES = 100 * SHAPES };

@@ -8,11 +8,12 @@ include(CheckLinkerFlag)
 check_linker_flag(C -fsanitize=thread HAS_THREAD_SANITIZER)
 if(HAS_THREAD_SANITIZER AND NOT WARPSTAT_SANITIZE)
     set(root ${PROJECT_SOURCE_DIR})
-    get_target_property(collector_sources warpstat_collector SOURCES)
-    get_target_property(recorder_sources warpstat_recorder SOURCES)
-    add_library(collector-tsan SHARED ${collector_sources} ${recorder_sources}
-                tools/for_tsan.c ${root}/injection/collector/entry.c
+    add_library(collector-tsan SHARED tools/for_tsan.c ${root}/injection/collector/entry.c
                 ${root}/base/arena.c ${root}/base/map.c)
+    foreach(part collector shadow gpu recorder)
+        get_target_property(sources warpstat_${part} SOURCES)
+        target_sources(collector-tsan PRIVATE ${sources})
+    endforeach()
     target_link_libraries(collector-tsan PRIVATE warpstat_collector)
     target_compile_options(collector-tsan PRIVATE -fsanitize=thread -O0 -g1)
     target_link_options(collector-tsan PRIVATE -fsanitize=thread LINKER:--exclude-libs,ALL

@@ -1,5 +1,6 @@
 /* Handles that a program lists, and never asks for by name, as DeepGEMM does. */
-#include "injection/collector/code/origins.h"
+#include "injection/collector/code/loads.h"
+#include "injection/gpu/origins.h"
 #include "tests/unit/unit.h"
 
 #define CALL(function, ...) \
@@ -14,9 +15,9 @@ static void report(CUpti_CallbackId id, const void *parameters)
                                .functionReturnValue = &result,
                                .correlationData = &scratch};
 
-    origins_on_call(id, &data);
+    loads_on_call(id, &data, false);
     data.callbackSite = CUPTI_API_EXIT;
-    origins_on_call(id, &data);
+    loads_on_call(id, &data, false);
 }
 
 static void *new_handle(void)

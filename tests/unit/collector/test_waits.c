@@ -6,7 +6,7 @@
 #include "base/clock.h"
 #include "injection/collector/counters/turn.h"
 #include "injection/collector/sampling/gate.h"
-#include "injection/collector/worker.h"
+#include "injection/gpu/worker.h"
 #include "tests/unit/unit.h"
 
 static int64_t patiently(void)

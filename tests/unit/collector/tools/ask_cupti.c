@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "injection/collector/counters/config.h"
-#include "injection/collector/driver_api.h"
+#include "injection/gpu/driver.h"
 
 enum { RECORD_COUNT = 3 };
 

@@ -18,4 +18,3 @@ struct device {
  * that a callback takes.
  */
 const struct device *devices_get(uint32_t ordinal);
-const struct device *devices_of_context(CUcontext context);

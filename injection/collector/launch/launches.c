@@ -1,13 +1,15 @@
-#include "injection/collector/launches.h"
+#include "injection/collector/launch/launches.h"
 
 #include <pthread.h>
 
 #include "base/array.h"
-#include "injection/collector/code/origins.h"
+#include "injection/collector/cupti/contexts.h"
+#include "injection/collector/launch/decode.h"
+#include "injection/collector/launch/window.h"
 #include "injection/collector/sampling/gate.h"
 #include "injection/collector/sampling/policy.h"
 #include "injection/collector/sampling/sampler.h"
-#include "injection/collector/trace/window.h"
+#include "injection/gpu/origins.h"
 #include "injection/recorder/nvtx.h"
 
 struct sampled_span {
@@ -17,9 +19,11 @@ struct sampled_span {
 };
 
 /* Guarded by the gate's lock. */
-static struct tag_ring ring;
-static ARRAY(struct sampled_span) sampled_spans;
-static uint64_t expected_records;
+static struct {
+    uint64_t expected_records;
+    ARRAY(struct sampled_span) sampled_spans;
+    struct tag_ring ring;
+} ledger;
 
 /* The launch that this thread is in. */
 static _Thread_local struct pending_launch {
@@ -34,14 +38,14 @@ static _Thread_local struct pending_launch {
 static void add_tag(struct tag tag)
 {
     if (tag.correlation_id)
-        tags_add(&ring, tag);
+        tags_add(&ledger.ring, tag);
 }
 
 /* With the lock held, and inside the gate. */
 static void let_trace(struct pending_launch *launch, struct tag tag, bool is_kernel)
 {
     launch->expected = is_kernel && !gate_is_capturing();
-    expected_records += launch->expected;
+    ledger.expected_records += launch->expected;
     add_tag(tag);
 }
 
@@ -57,8 +61,8 @@ static void try_sample(struct pending_launch *launch, const struct launch_call *
     if (launch->sample.counted) {
         tag.counted = true;
         add_tag(tag);
-        launch->span = sampled_spans.count;
-        (void)array_push(&sampled_spans,
+        launch->span = ledger.sampled_spans.count;
+        (void)array_push(&ledger.sampled_spans,
                          (struct sampled_span){launch->sample.target->name, tag.correlation_id,
                                                launch->sample.start_ns, INT64_MAX});
     } else {
@@ -76,8 +80,8 @@ static void finish_sample(struct pending_launch *launch, bool launched)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     sampler_end(&launch->sample, launched);
     gate_lock();
-    if (launch->sample.counted && launch->span < sampled_spans.count)
-        sampled_spans.items[launch->span].end_ns = launch->sample.end_ns;
+    if (launch->sample.counted && launch->span < ledger.sampled_spans.count)
+        ledger.sampled_spans.items[launch->span].end_ns = launch->sample.end_ns;
     gate_unlock();
     pthread_setcancelstate(cancel_state, NULL);
 }
@@ -107,7 +111,7 @@ static void enter(struct pending_launch *launch, CUpti_CallbackId id,
                   const CUpti_CallbackData *data)
 {
     struct launch_call call;
-    bool is_kernel = launch_call_read(id, data, &call);
+    bool is_kernel = decode_launch(id, data, &call);
     struct target *target = is_kernel ? targets_find(&call) : NULL;
     struct tag tag = {.correlation_id = data->correlationId, .outside_window = !window_is_open()};
 
@@ -118,7 +122,7 @@ static void enter(struct pending_launch *launch, CUpti_CallbackId id,
     if (!launch->origin)
         launch->origin = &origin_in_progress;
     *launch->origin = target ? target->origin : ORIGIN_UNKNOWN;
-    launch->device = target ? target->device : devices_of_context(data->context);
+    launch->device = target ? target->device : context_device(data->context);
 
     gate_lock();
     gate_enter(launch->device);
@@ -141,7 +145,7 @@ static void leave(struct pending_launch *launch, const CUpti_CallbackData *data)
         return;
     if (launch->expected && !launched) {
         gate_lock();
-        expected_records--;
+        ledger.expected_records--;
         gate_unlock();
     }
     gate_leave(launch->device);
@@ -168,7 +172,7 @@ void launches_find_tags(struct tag *tags, size_t count)
     gate_lock();
     for (struct tag *tag = tags; tag < tags + count; tag++) {
         const struct tag *found =
-            tag->correlation_id ? tags_find(&ring, tag->correlation_id) : NULL;
+            tag->correlation_id ? tags_find(&ledger.ring, tag->correlation_id) : NULL;
 
         *tag = found ? *found : (struct tag){0};
     }
@@ -180,7 +184,7 @@ bool launches_claim_sampled(const char *name, uint32_t correlation_id, int64_t s
     bool claimed = false;
 
     gate_lock();
-    array_each (span, &sampled_spans) {
+    array_each (span, &ledger.sampled_spans) {
         bool in_span = start_ns == 0 || (start_ns >= span->start_ns && start_ns <= span->end_ns);
 
         claimed = (correlation_id ? span->correlation_id == correlation_id : in_span) &&
@@ -197,7 +201,7 @@ bool launches_claim_sampled(const char *name, uint32_t correlation_id, int64_t s
 uint64_t launches_expected_records(void)
 {
     gate_lock();
-    uint64_t count = expected_records - MIN(expected_records, gate_launches_inside());
+    uint64_t count = ledger.expected_records - MIN(ledger.expected_records, gate_launches_inside());
     gate_unlock();
     return count;
 }

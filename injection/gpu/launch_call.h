@@ -1,7 +1,7 @@
 /* One call of any of the driver's launch functions, in one form. */
 #pragma once
 
-#include <cupti.h>
+#include <cuda.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -23,7 +23,3 @@ struct launch_call {
     void **parameters, **extra;   /* as cuLaunchKernel takes them */
     const CUlaunchConfig *config; /* NULL unless it came through cuLaunchKernelEx */
 };
-
-/* False for a call that is too malformed to launch anything. */
-bool launch_call_read(CUpti_CallbackId id, const CUpti_CallbackData *data,
-                      struct launch_call *call);

@@ -1,4 +1,4 @@
-#include "injection/collector/devices.h"
+#include "injection/gpu/devices.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -7,10 +7,9 @@
 #include <string.h>
 
 #include "analysis/binary/arch.h"
-#include "injection/collector/cupti_api.h"
-#include "injection/collector/deadline.h"
-#include "injection/collector/driver_api.h"
-#include "injection/collector/worker.h"
+#include "injection/gpu/deadline.h"
+#include "injection/gpu/driver.h"
+#include "injection/gpu/worker.h"
 #include "injection/recorder/recorder.h"
 
 struct description {
@@ -19,9 +18,11 @@ struct description {
     int sm_count, l2_bytes, memory_khz, bus_bits;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct device devices[DEVICE_LIMIT];
-static atomic_bool known[DEVICE_LIMIT];
+static struct {
+    pthread_mutex_t lock;
+    atomic_bool known[DEVICE_LIMIT];
+    struct device by_ordinal[DEVICE_LIMIT];
+} devices = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static int attribute(CUdevice device, CUdevice_attribute which)
 {
@@ -95,25 +96,17 @@ static uint32_t record(const struct description *about)
 const struct device *devices_get(uint32_t ordinal)
 {
     ordinal = MIN(ordinal, DEVICE_LIMIT - 1);
-    if (known[ordinal])
-        return &devices[ordinal];
+    if (devices.known[ordinal])
+        return &devices.by_ordinal[ordinal];
 
     struct description about = ask_driver((int)ordinal);
 
-    pthread_mutex_lock(&lock);
-    if (!known[ordinal]) {
+    pthread_mutex_lock(&devices.lock);
+    if (!devices.known[ordinal]) {
         about.device.id = record(&about);
-        devices[ordinal] = about.device;
-        known[ordinal] = true;
+        devices.by_ordinal[ordinal] = about.device;
+        devices.known[ordinal] = true;
     }
-    pthread_mutex_unlock(&lock);
-    return &devices[ordinal];
-}
-
-const struct device *devices_of_context(CUcontext context)
-{
-    uint32_t ordinal = 0;
-
-    cupti.cuptiGetDeviceId(context, &ordinal);
-    return devices_get(ordinal);
+    pthread_mutex_unlock(&devices.lock);
+    return &devices.by_ordinal[ordinal];
 }

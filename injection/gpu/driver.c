@@ -1,4 +1,4 @@
-#include "injection/collector/driver_api.h"
+#include "injection/gpu/driver.h"
 
 #include <dlfcn.h>
 

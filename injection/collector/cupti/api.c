@@ -1,11 +1,10 @@
-#include "injection/collector/cupti_api.h"
+#include "injection/collector/cupti/api.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <sys/auxv.h>
 
 #include "base/file.h"
-#include "injection/collector/driver_api.h"
 
 struct cupti_api cupti;
 
@@ -60,27 +59,4 @@ bool cupti_would_meet_sanitizer(void)
     return dladdr(dlsym(RTLD_DEFAULT, "dlopen"), &interceptor) &&
            dladdr((void *)getauxval(AT_PHDR), &program) &&
            interceptor.dli_fbase == program.dli_fbase;
-}
-
-bool attempt_refuse(struct attempt *attempt, const char *call, int code, const char *detail)
-{
-    if (code != 0 && !attempt->call)
-        *attempt = (struct attempt){call, code, detail, attempt->announce};
-    return code == 0;
-}
-
-bool attempt_check(struct attempt *attempt, const char *call, int code)
-{
-    return attempt_refuse(attempt, call, code, NULL);
-}
-
-const char *attempt_describe(const struct attempt *attempt)
-{
-    const char *name = attempt->detail;
-
-    if (!name && !string_starts(attempt->call, "cupti"))
-        return driver_result_name((CUresult)attempt->code);
-    if (!name)
-        cupti.cuptiGetResultString((CUptiResult)attempt->code, &name);
-    return name ? name : "an unknown CUPTI error";
 }

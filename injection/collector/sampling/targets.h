@@ -8,7 +8,7 @@
 
 #include "base/macros.h"
 #include "injection/collector/code/shapes.h"
-#include "injection/collector/launch_call.h"
+#include "injection/gpu/launch_call.h"
 
 #define TARGET_LIMIT 32768
 

@@ -1,4 +1,4 @@
-#include "injection/collector/host.h"
+#include "injection/collector/cupti/host.h"
 
 #include <pthread.h>
 
@@ -6,27 +6,29 @@
 #include "analysis/system/diagnosis.h"
 #include "injection/recorder/recorder.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct facts facts;
-static bool collected;
-static size_t facts_stored;
+static struct {
+    pthread_mutex_t lock;
+    struct facts facts;
+    bool collected;
+    size_t facts_stored;
+} host = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void collect(void)
 {
-    if (!collected)
-        facts_collect(&facts, NULL);
-    collected = true;
+    if (!host.collected)
+        facts_collect(&host.facts, NULL);
+    host.collected = true;
 }
 
 const char *host_find_cupti(int driver_version)
 {
     struct cupti_query query = {recorder_settings()->cupti, driver_version, true};
 
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&host.lock);
     collect();
-    facts_stored = 0; /* a forked child comes here again, with a profile of its own */
-    const char *path = cupti_search(&facts, NULL, &query);
-    pthread_mutex_unlock(&lock);
+    host.facts_stored = 0; /* a forked child comes here again, with a profile of its own */
+    const char *path = cupti_search(&host.facts, NULL, &query);
+    pthread_mutex_unlock(&host.lock);
     return path;
 }
 
@@ -35,16 +37,17 @@ enum cause host_explain(const struct attempt *failure, const struct facts *findi
     const char *description = attempt_describe(failure);
     struct arena arena = {0};
 
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&host.lock);
     collect();
     if (findings)
         array_each (fact, &findings->list)
-            facts_set(&facts, fact->key, fact->value);
-    enum cause cause = diagnose_failure(&facts, failure->call, failure->code, &arena).cause;
+            facts_set(&host.facts, fact->key, fact->value);
+    enum cause cause = diagnose_failure(&host.facts, failure->call, failure->code, &arena).cause;
 
-    for (; facts_stored < facts.list.count; facts_stored++)
-        recorder_add_fact(facts.list.items[facts_stored].key, facts.list.items[facts_stored].value);
-    pthread_mutex_unlock(&lock);
+    for (; host.facts_stored < host.facts.list.count; host.facts_stored++)
+        recorder_add_fact(host.facts.list.items[host.facts_stored].key,
+                          host.facts.list.items[host.facts_stored].value);
+    pthread_mutex_unlock(&host.lock);
 
     recorder_add_note(&(struct note_record){
         .cause = cause,

@@ -1,4 +1,4 @@
-#include "injection/collector/trace/tags.h"
+#include "injection/collector/launch/tags.h"
 
 #include <stddef.h>
 

@@ -1,6 +1,6 @@
 /*
  * The thread that makes our driver calls. CUPTI does not support them inside its callbacks, so a
- * callback hands them over and waits, with a deadline. Its copies stay out of the profile.
+ * callback hands them over and waits, with a deadline.
  */
 #pragma once
 
@@ -31,6 +31,11 @@ void worker_settle(void);
 /* For a running job: its caller has stopped waiting, so it should return without more calls. */
 bool worker_is_abandoned(void);
 
+/* Hears of each private stream before its first use, which it may forbid by returning false. */
+typedef bool worker_stream_hook(CUcontext context, CUstream stream);
+/* Call before any job asks for a stream. */
+void worker_announce_streams(worker_stream_hook *hook);
+
 /* For a running job: a private non-blocking stream of its context, or NULL. Never destroy it. */
 CUstream worker_stream(void);
 
@@ -39,6 +44,3 @@ bool worker_drain(CUcontext context, int64_t deadline_ns);
 
 /* For when the context is about to be destroyed. */
 void worker_forget_context(CUcontext context);
-
-/* Whether CUPTI's ids name one of worker_stream's streams. */
-bool worker_owns_stream(uint32_t context_id, uint32_t stream_id);

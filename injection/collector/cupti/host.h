@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/system/facts.h"
-#include "injection/collector/cupti_api.h"
+#include "injection/collector/cupti/attempt.h"
 #include "schemas/tables/cause.h"
 
 /* The CUPTI to load, valid for good, or NULL. */

@@ -1,4 +1,4 @@
-#include "injection/collector/launch_call.h"
+#include "injection/collector/launch/decode.h"
 
 /*
  * Three unrelated structures spell a launch's shape with the same field names. Fields are set one
@@ -12,7 +12,7 @@
      (call)->stream = (from)->hStream)
 
 /* The parameters of each _ptsz function have the layout of its namesake's. */
-bool launch_call_read(CUpti_CallbackId id, const CUpti_CallbackData *data, struct launch_call *call)
+bool decode_launch(CUpti_CallbackId id, const CUpti_CallbackData *data, struct launch_call *call)
 {
     const cuLaunchKernel_params *plain = data->functionParams;
     const cuLaunchKernelEx_params *extended = data->functionParams;

@@ -79,27 +79,6 @@ void cupti_load_counter_libraries(void);
 bool cupti_would_meet_sanitizer(void);
 
 /*
- * The first call to fail in a sequence, as diagnose_failure takes it. Zeroed, nothing has failed.
- * `announce`, if set, hears of each call before it is made.
- */
-struct attempt {
-    const char *call;
-    int code;
-    const char *detail; /* static; set where the code is ours, and not CUPTI's */
-    void (*announce)(const char *call);
-};
-
-/* Both return whether the code is success. */
-bool attempt_check(struct attempt *attempt, const char *call, int code);
-bool attempt_refuse(struct attempt *attempt, const char *call, int code, const char *detail);
-/* Never NULL. */
-const char *attempt_describe(const struct attempt *attempt);
-
-#define ATTEMPT(attempt, api, function, ...)                         \
-    ((attempt)->announce ? (attempt)->announce(#function) : (void)0, \
-     attempt_check(attempt, #function, (int)(api).function(__VA_ARGS__)))
-
-/*
  * CUPTI refuses a structSize newer than itself, and the structures grow. So each is given the size
  * that it had in 12.6, by naming the field that then came last. Later releases accept that size,
  * but write defaults into their new fields all the same, so a second structure follows as room.

@@ -1,7 +1,7 @@
-#include "injection/collector/trace/timeline.h"
+#include "injection/collector/cupti/timeline.h"
 
 #include "base/clock.h"
-#include "injection/collector/cupti_api.h"
+#include "injection/collector/cupti/api.h"
 
 /* Fixed, so that launches keep their order when the two clocks drift. */
 static int64_t offset_ns;

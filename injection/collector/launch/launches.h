@@ -1,8 +1,8 @@
 /* What happens on the program's threads as they launch. This is the path that must stay cheap. */
 #pragma once
 
-#include "injection/collector/cupti_api.h"
-#include "injection/collector/trace/tags.h"
+#include "injection/collector/cupti/api.h"
+#include "injection/collector/launch/tags.h"
 
 /* The callback for kernel and graph launches, at both entry and exit. */
 void launches_on_launch(CUpti_CallbackId id, const CUpti_CallbackData *data);

@@ -1,9 +1,10 @@
-#include "injection/collector/code/origins.h"
+#include "injection/collector/code/loads.h"
 
-#include <pthread.h>
-#include <stdatomic.h>
+#include <string.h>
 
-#include "base/map.h"
+#include "injection/collector/code/kernels.h"
+#include "injection/gpu/origins.h"
+#include "injection/shadow/images.h"
 
 #define NO_PARENT SIZE_MAX
 #define LOADS(function, result)                                                            \
@@ -42,34 +43,22 @@ static const struct handle_call {
     LISTS(cuLibraryEnumerateKernels, kernels, lib, numKernels),
 };
 
-_Thread_local uint32_t origin_in_progress;
+#define NEW_MODULE ((struct image_owner){.context = data->context, .module = *p->module})
+#define NEW_LIBRARY ((struct image_owner){.library = *p->library})
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map origins_by_handle;
-static _Atomic uint32_t last_origin;
+/* X(call, its effect on the images), in which `p` points to the call's parameters. */
+#define AFTER_SUCCESS(X)                                                  \
+    X(cuModuleLoad, images_add_file(NEW_MODULE, p->fname))                \
+    X(cuModuleLoadData, images_add_pointer(NEW_MODULE, p->image))         \
+    X(cuModuleLoadDataEx, images_add_pointer(NEW_MODULE, p->image))       \
+    X(cuModuleLoadFatBinary, images_add_pointer(NEW_MODULE, p->fatCubin)) \
+    X(cuLibraryLoadData, images_add_pointer(NEW_LIBRARY, p->code))        \
+    X(cuLibraryLoadFromFile, images_add_file(NEW_LIBRARY, p->fileName))
 
-CUpti_CallbackId origins_callback(size_t index)
-{
-    return index < COUNT_OF(calls) ? calls[index].id : CUPTI_DRIVER_TRACE_CBID_INVALID;
-}
-
-uint32_t origins_of_handle(const void *handle)
-{
-    pthread_mutex_lock(&lock);
-    const struct map_entry *entry = map_find(&origins_by_handle, &handle, sizeof handle);
-    uint32_t origin = entry ? entry->number : ORIGIN_UNKNOWN;
-    pthread_mutex_unlock(&lock);
-    return origin;
-}
-
-static void set_origin(const void *handle, uint32_t origin)
-{
-    pthread_mutex_lock(&lock);
-    struct map_entry *entry = map_insert(&origins_by_handle, &handle, sizeof handle);
-    if (entry)
-        entry->number = origin;
-    pthread_mutex_unlock(&lock);
-}
+/* Afterwards would be too late: another thread may already have been given the same handle. */
+#define BEFOREHAND(X)                         \
+    X(cuModuleUnload, images_forget(p->hmod)) \
+    X(cuLibraryUnload, images_forget(p->library))
 
 static void *pointer_at(const void *base, size_t offset)
 {
@@ -79,13 +68,13 @@ static void *pointer_at(const void *base, size_t offset)
     return pointer;
 }
 
-static void follow(const struct handle_call *call, const CUpti_CallbackData *data)
+static void follow_handles(const struct handle_call *call, const CUpti_CallbackData *data)
 {
     if (data->callbackSite == CUPTI_API_ENTER) {
         *data->correlationData = origin_in_progress;
         origin_in_progress =
             call->parent_offset == NO_PARENT
-                ? ++last_origin
+                ? origins_new()
                 : origins_of_handle(pointer_at(data->functionParams, call->parent_offset));
         return;
     }
@@ -96,13 +85,57 @@ static void follow(const struct handle_call *call, const CUpti_CallbackData *dat
         memcpy(&count, (const char *)data->functionParams + call->count_offset, sizeof count);
     if (result && *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS)
         for (size_t i = 0; i < count; i++)
-            set_origin(pointer_at(result, i * sizeof(void *)), origin_in_progress);
+            origins_set(pointer_at(result, i * sizeof(void *)), origin_in_progress);
     origin_in_progress = (uint32_t)*data->correlationData;
 }
 
-void origins_on_call(CUpti_CallbackId id, const CUpti_CallbackData *data)
+static void follow_images(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+#define APPLY(call, effect)                            \
+    if (id == CUPTI_DRIVER_TRACE_CBID_##call) {        \
+        const call##_params *p = data->functionParams; \
+        effect;                                        \
+    }
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        BEFOREHAND(APPLY)
+    } else if (*(const CUresult *)data->functionReturnValue == CUDA_SUCCESS) {
+        AFTER_SUCCESS(APPLY)
+    }
+#undef APPLY
+}
+
+static const struct handle_call *find_call(CUpti_CallbackId id)
 {
     for (size_t i = 0; i < COUNT_OF(calls); i++)
         if (calls[i].id == id)
-            follow(&calls[i], data);
+            return &calls[i];
+    return NULL;
+}
+
+bool loads_wants(CUpti_CallbackId id)
+{
+#define IS(call, effect) || id == CUPTI_DRIVER_TRACE_CBID_##call
+    return find_call(id) BEFOREHAND(IS);
+#undef IS
+}
+
+void loads_on_call(CUpti_CallbackId id, const CUpti_CallbackData *data, bool keep_images)
+{
+    const struct handle_call *call = find_call(id);
+
+    if (call)
+        follow_handles(call, data);
+    if (keep_images)
+        follow_images(id, data);
+}
+
+void loads_on_cubin(const CUpti_ResourceData *data)
+{
+    const CUpti_ModuleResourceData *module = data->resourceDescriptor;
+    uint32_t context_id = 0;
+
+    if (!module || !module->pCubin)
+        return;
+    cupti.cuptiGetContextId(data->context, &context_id);
+    kernels_add_module(module->pCubin, module->cubinSize, context_id, origin_in_progress);
 }

@@ -1,21 +1,19 @@
-#include "injection/collector/worker.h"
+#include "injection/gpu/worker.h"
 
 #include <stdatomic.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/thread.h"
-#include "injection/collector/cupti_api.h"
-#include "injection/collector/driver_api.h"
+#include "injection/gpu/driver.h"
 
 #define FIRST_POLL_NS (20 * MICROSECOND_NS)
 #define LONGEST_POLL_NS MILLISECOND_NS
 #define SETTLE_NS SECOND_NS
 
 struct private_stream {
-    CUcontext context; /* NULL once destroyed; the ids stay, for records that are still to come */
+    CUcontext context; /* NULL once destroyed */
     CUstream stream;
-    uint32_t context_id, stream_id;
 };
 
 static struct {
@@ -27,6 +25,7 @@ static struct {
     struct worker_job job;
     atomic_bool abandoned;
     ARRAY(struct private_stream) streams;
+    worker_stream_hook *on_stream;
 } worker = {.once = PTHREAD_ONCE_INIT, .lock = PTHREAD_MUTEX_INITIALIZER};
 
 static _Thread_local bool is_worker;
@@ -120,6 +119,11 @@ bool worker_is_abandoned(void)
     return worker.abandoned;
 }
 
+void worker_announce_streams(worker_stream_hook *hook)
+{
+    worker.on_stream = hook;
+}
+
 CUstream worker_stream(void)
 {
     struct private_stream own = {.context = worker.job.context};
@@ -133,24 +137,12 @@ CUstream worker_stream(void)
         return own.stream;
 
     if (driver.cuStreamCreate(&own.stream, CU_STREAM_NON_BLOCKING) != CUDA_SUCCESS ||
-        cupti.cuptiGetContextId(own.context, &own.context_id) != CUPTI_SUCCESS ||
-        cupti.cuptiGetStreamIdEx(own.context, own.stream, 0, &own.stream_id) != CUPTI_SUCCESS)
+        !worker.on_stream(own.context, own.stream))
         return NULL;
     pthread_mutex_lock(&worker.lock);
     bool kept = array_push(&worker.streams, own);
     pthread_mutex_unlock(&worker.lock);
     return kept ? own.stream : NULL;
-}
-
-bool worker_owns_stream(uint32_t context_id, uint32_t stream_id)
-{
-    bool owned = false;
-
-    pthread_mutex_lock(&worker.lock);
-    array_each (known, &worker.streams)
-        owned |= known->context_id == context_id && known->stream_id == stream_id;
-    pthread_mutex_unlock(&worker.lock);
-    return owned;
 }
 
 void worker_forget_context(CUcontext context)

@@ -1,22 +1,24 @@
-#include "injection/collector/targets.h"
+#include "injection/collector/sampling/targets.h"
 
 #include <pthread.h>
 
 #include "base/map.h"
-#include "injection/collector/code/origins.h"
+#include "injection/collector/cupti/contexts.h"
 #include "injection/collector/sampling/policy.h"
+#include "injection/gpu/origins.h"
 
 #define SLOT_BITS 16
 #define SLOT_COUNT (1U << SLOT_BITS)
 _Static_assert(SLOT_COUNT >= 2 * TARGET_LIMIT, "the table must stay half empty");
 
-/* Zero pages cost nothing until they are used. Slots hold targets' numbers, and 0 when free. */
-static struct target targets[1 + TARGET_LIMIT];
-static _Atomic uint16_t slots[SLOT_COUNT];
-static _Atomic uint32_t count, unloads;
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map newest_by_name;
+/* Zero pages cost nothing until they are used. */
+static struct {
+    pthread_mutex_t lock; /* for adding */
+    struct target by_number[1 + TARGET_LIMIT];
+    _Atomic uint16_t slots[SLOT_COUNT]; /* targets' numbers, and 0 when free */
+    _Atomic uint32_t count, unloads;
+    struct map newest_by_name;
+} table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* Both read the shape a field at a time: a wider load would wait for the stores just made. */
 static uint32_t first_slot(const struct launch_call *call)
@@ -47,9 +49,9 @@ static bool matches(const struct target *target, const struct launch_call *call)
 static uint32_t find_slot(const struct launch_call *call, struct target **found)
 {
     for (uint32_t slot = first_slot(call);; slot = (slot + 1) % SLOT_COUNT) {
-        uint16_t number = atomic_load_explicit(&slots[slot], memory_order_acquire);
+        uint16_t number = atomic_load_explicit(&table.slots[slot], memory_order_acquire);
 
-        *found = number ? &targets[number] : NULL;
+        *found = number ? &table.by_number[number] : NULL;
         if (!number || matches(*found, call))
             return slot;
     }
@@ -57,7 +59,7 @@ static uint32_t find_slot(const struct launch_call *call, struct target **found)
 
 static bool is_still_loaded(struct target *target, const struct launch_call *call)
 {
-    uint32_t now = atomic_load_explicit(&unloads, memory_order_relaxed);
+    uint32_t now = atomic_load_explicit(&table.unloads, memory_order_relaxed);
 
     if (atomic_load_explicit(&target->unloads_seen, memory_order_relaxed) == now)
         return true;
@@ -71,12 +73,12 @@ static bool is_still_loaded(struct target *target, const struct launch_call *cal
 static struct target *add(const struct launch_call *call, const struct device *device)
 {
     struct map_entry *entry =
-        count < TARGET_LIMIT ? map_insert_string(&newest_by_name, call->name) : NULL;
+        table.count < TARGET_LIMIT ? map_insert_string(&table.newest_by_name, call->name) : NULL;
 
     if (!entry)
         return NULL;
     const struct target *namesake = entry->pointer;
-    struct target *target = &targets[++count];
+    struct target *target = &table.by_number[++table.count];
 
     *target = (struct target){
         .context = call->context,
@@ -88,9 +90,9 @@ static struct target *add(const struct launch_call *call, const struct device *d
         .context_id = call->context_id,
         .origin = origins_of_handle(call->function),
         .earlier_namesakes = namesake ? namesake->earlier_namesakes + 1 : 0,
-        .number = count,
+        .number = table.count,
         .exclusion = namesake ? namesake->exclusion : policy_exclusion(call->name),
-        .unloads_seen = unloads,
+        .unloads_seen = table.unloads,
     };
     entry->pointer = target;
     return target;
@@ -98,18 +100,18 @@ static struct target *add(const struct launch_call *call, const struct device *d
 
 static struct target *find_or_add(const struct launch_call *call)
 {
-    const struct device *device = devices_of_context(call->context);
+    const struct device *device = context_device(call->context);
     struct target *target;
 
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&table.lock);
     uint32_t slot = find_slot(call, &target);
 
     if (!target || !is_still_loaded(target, call)) {
         target = add(call, device);
         if (target)
-            slots[slot] = target->number;
+            table.slots[slot] = target->number;
     }
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&table.lock);
     return target;
 }
 
@@ -120,26 +122,26 @@ struct target *targets_find(const struct launch_call *call)
     find_slot(call, &target);
     if (target && is_still_loaded(target, call))
         return target;
-    return count < TARGET_LIMIT ? find_or_add(call) : NULL;
+    return table.count < TARGET_LIMIT ? find_or_add(call) : NULL;
 }
 
 struct target *targets_numbered(uint16_t number)
 {
-    return number ? &targets[number] : NULL;
+    return number ? &table.by_number[number] : NULL;
 }
 
 const struct target *targets_named(const char *name)
 {
-    pthread_mutex_lock(&lock);
-    const struct map_entry *entry = map_find_string(&newest_by_name, name);
+    pthread_mutex_lock(&table.lock);
+    const struct map_entry *entry = map_find_string(&table.newest_by_name, name);
     const struct target *target = entry ? entry->pointer : NULL;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&table.lock);
     return target;
 }
 
 void targets_note_unload(void)
 {
-    unloads++;
+    table.unloads++;
 }
 
 const struct kernel *target_kernel(const struct target *target)

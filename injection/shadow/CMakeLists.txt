@@ -1,0 +1,1 @@
+warpstat_library(warpstat_shadow warpstat_gpu warpstat_bridge)
