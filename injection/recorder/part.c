@@ -42,7 +42,8 @@ static bool prepare_without_launcher(struct part *part, const struct process_rec
     struct destination destination;
     char directory[PATH_MAX];
 
-    if (!destination_claim_alone(environment_value(ENV_OUTPUT), &part->arena, &destination, err))
+    if (!destination_name(environment_value(ENV_OUTPUT), &part->arena, &destination, err) ||
+        !destination_claim_alone(&destination, &part->arena, err))
         return false;
     part->without_launcher = true;
     part->session = destination.session;

@@ -14,6 +14,7 @@
 #include "profiler/views/report/terminal.h"
 #include "schemas/session/environment.h"
 #include "schemas/session/parts.h"
+#include "schemas/store/database.h"
 
 struct launcher {
     struct run_options options;
@@ -228,7 +229,9 @@ static struct outcome launch(struct launcher *launcher)
     enum status found = program_find(&launcher->program, &launcher->arena, &err);
 
     if (found != STATUS_OK ||
-        !destination_claim(launcher->options.output, &launcher->arena, destination, &err)) {
+        !destination_name(launcher->options.output, &launcher->arena, destination, &err) ||
+        (destination->name && !database_may_replace(destination->name, &err)) ||
+        !destination_claim(destination, &launcher->arena, &err)) {
         cli_fail(&err);
         return found != STATUS_OK ? (struct outcome){found} : outcome;
     }

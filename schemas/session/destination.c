@@ -10,14 +10,12 @@
 
 #include "base/clock.h"
 #include "schemas/session/parts.h"
-#include "schemas/store/database.h"
 
 #define MOST_NAMES 1000000
 
 struct claim {
     struct destination *destination;
     struct arena *arena;
-    bool per_rank; /* the pattern gives each launcher a name of its own */
 };
 
 static const char *expand(struct claim *claim, const char *pattern, struct error *err)
@@ -51,7 +49,7 @@ static const char *expand(struct claim *claim, const char *pattern, struct error
             error_format(err, "in %s, %% must be followed by r, h, p, j or %%", pattern);
             return NULL;
         }
-        claim->per_rank |= *at == 'r' || *at == 'p';
+        claim->destination->per_rank |= *at == 'r' || *at == 'p';
     }
     const char *result = name.failed ? NULL : arena_strdup(claim->arena, text_string(&name));
 
@@ -59,20 +57,6 @@ static const char *expand(struct claim *claim, const char *pattern, struct error
     if (!result)
         error_no_memory(err);
     return result;
-}
-
-bool destination_may_replace(const char *path, struct error *err)
-{
-    struct stat status;
-    int version;
-
-    if (stat(path, &status) != 0 || (S_ISREG(status.st_mode) && status.st_size == 0))
-        return true;
-    if (S_ISDIR(status.st_mode))
-        return error_set(err, "cannot write %s: it is a directory", path);
-    if (access(path, W_OK) != 0)
-        return error_set(err, "cannot write %s: %s", path, strerror(errno));
-    return database_check(path, &version, err) || error_wrap(err, "will not overwrite it");
 }
 
 bool destination_mark(const struct destination *destination, const char *suffix)
@@ -194,34 +178,35 @@ static bool claim_shared(struct claim *claim, const char *name, struct error *er
     return error_no_memory(err);
 }
 
-bool destination_claim(const char *pattern, struct arena *arena, struct destination *destination,
-                       struct error *err)
+bool destination_name(const char *pattern, struct arena *arena, struct destination *destination,
+                      struct error *err)
 {
     struct claim claim = {destination, arena};
-    const char *name = NULL;
 
     *destination = (struct destination){.job = job_from_environment()};
-    if (pattern && !((name = expand(&claim, pattern, err)) && destination_may_replace(name, err)))
-        return false;
-    if (destination->job.rank >= 0 && destination->job.world_size != 1 && !claim.per_rank)
+    return !pattern || (destination->name = expand(&claim, pattern, err));
+}
+
+bool destination_claim(struct destination *destination, struct arena *arena, struct error *err)
+{
+    struct claim claim = {destination, arena};
+    const char *name = destination->name;
+
+    if (destination->job.rank >= 0 && destination->job.world_size != 1 && !destination->per_rank)
         return claim_shared(&claim, name, err);
     if (!name)
         return claim_fresh(&claim, NULL, err);
     const char *folder = set_name(&claim, name, parts_unique_name(arena, clock_wall_ns()));
 
-    if (claim.per_rank)
+    if (destination->per_rank)
         destination->key = own_key(&claim);
     if (!folder || arena->failed)
         return error_no_memory(err);
     return make_session(&claim, folder) || cannot_write(&claim, err);
 }
 
-bool destination_claim_alone(const char *pattern, struct arena *arena,
-                             struct destination *destination, struct error *err)
+bool destination_claim_alone(struct destination *destination, struct arena *arena,
+                             struct error *err)
 {
-    struct claim claim = {destination, arena};
-    const char *name = NULL;
-
-    *destination = (struct destination){.job = job_from_environment()};
-    return (!pattern || (name = expand(&claim, pattern, err))) && claim_fresh(&claim, name, err);
+    return claim_fresh(&(struct claim){destination, arena}, destination->name, err);
 }

@@ -11,22 +11,23 @@ struct destination {
     const char *session; /* FILE.d/KEY, which exists */
     const char *key;     /* the same for all ranks of a job */
     struct job job;
-    bool shared; /* other ranks may be writing to this session too */
+    bool per_rank; /* the pattern gives each launcher a name of its own */
+    bool shared;   /* other ranks may be writing to this session too */
 };
 
 /*
- * `pattern` may hold %r (rank), %h (host), %p (PID), %j (job id) and %%. With NULL, it picks a
- * name that overwrites nothing. Ranks that arrive at one file get one session.
+ * Starts a destination. `pattern` may hold %r (rank), %h (host), %p (PID), %j (job id) and %%.
+ * With NULL, the claim picks a name that overwrites nothing.
  */
-bool destination_claim(const char *pattern, struct arena *arena, struct destination *destination,
-                       struct error *err);
+bool destination_name(const char *pattern, struct arena *arena, struct destination *destination,
+                      struct error *err);
+
+/* Makes the session folder. Ranks that arrive at one file get one session. */
+bool destination_claim(struct destination *destination, struct arena *arena, struct error *err);
 
 /* For a process with no launcher to merge for it: never shares, and never overwrites. */
-bool destination_claim_alone(const char *pattern, struct arena *arena,
-                             struct destination *destination, struct error *err);
-
-/* True unless something that is not a profile stands at the path. */
-bool destination_may_replace(const char *path, struct error *err);
+bool destination_claim_alone(struct destination *destination, struct arena *arena,
+                             struct error *err);
 
 /* The files by which the launchers of a shared session count each other. */
 #define RANK_STARTED ".started"

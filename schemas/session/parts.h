@@ -16,6 +16,9 @@
 #define PART_LIVE ".live" /* being written, or its writer was killed */
 #define PART_DONE ".db"
 
+/* SQLite adds this to a part's name for its rollback journal. */
+#define PART_JOURNAL "-journal"
+
 /* Holds the name of the kernel that a process is sampling at this moment. */
 #define PART_SAMPLING ".sampling"
 
@@ -32,6 +35,3 @@ bool parts_list(const char *session, struct arena *arena, string_list *parts, st
 /* Removes a part with its journal; and the session and FILE.d, if they are then empty. */
 void parts_remove(const char *part);
 void parts_remove_if_empty(const char *session);
-
-/* Copies a PART_LIVE file as it stood at a commit, whether its writer runs or died in one. */
-bool parts_snapshot(const char *part, const char *copy, struct error *err);

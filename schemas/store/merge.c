@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "schemas/session/parts.h"
 #include "schemas/store/database.h"
+#include "schemas/store/snapshot.h"
 
 extern const char merge_sql[];
 
@@ -53,7 +54,7 @@ static const char *readable_form(struct merger *merger, const char *path, struct
         copy = scratch_file(merger, err);
         if (!copy)
             return NULL;
-        if (!parts_snapshot(path, copy, err)) {
+        if (!snapshot_take(path, copy, err)) {
             /* Its writer may have finished, and renamed it, since it was listed. */
             path = arena_printf(&merger->arena, "%.*s" PART_DONE,
                                 (int)(strlen(path) - strlen(PART_LIVE)), path);
