@@ -112,7 +112,7 @@ struct sim_code_kernel {
     /* `shared_bytes` leaves out the driver's reserve. `local_bytes` is the stack, with callees. */
     struct sim_kernel_info info;
     uint32_t section;         /* the kernel starts at its offset 0 */
-    uint32_t parameter_start; /* in bank 0; the parameters' offsets count from here */
+    uint32_t parameter_start; /* in bank 0, where their offsets count from; 0 without any */
     /*
      * The shared address of the first variable: 0, or from sm_90 the end of the reserved KiB.
      * Dynamic shared memory follows at `shared_start + info.shared_bytes`, which is aligned for it.

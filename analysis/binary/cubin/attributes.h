@@ -2,9 +2,11 @@
 #pragma once
 
 #include "analysis/binary/bytes.h"
+#include "base/macros.h"
 
 enum attribute_id {
     ATTRIBUTE_MAX_THREADS = 0x05,
+    ATTRIBUTE_PARAMETER_BANK = 0x0a,
     ATTRIBUTE_REQUIRED_BLOCK = 0x10,
     ATTRIBUTE_FRAME_BYTES = 0x11,
     ATTRIBUTE_STACK_BYTES = 0x12,
@@ -50,4 +52,24 @@ static inline bool attribute_next(struct bytes *rest, struct attribute *attribut
 static inline uint32_t attribute_word(const struct attribute *attribute, size_t index)
 {
     return index < attribute->payload.size / 4 ? load_u32(attribute->payload.data + 4 * index) : 0;
+}
+
+/*
+ * Takes the first table off the payload of ATTRIBUTE_BRANCH_TARGETS: the branch's offset, a word of
+ * flags, a count, and that many targets of 32 bits each. False at the end.
+ */
+static inline bool attribute_next_jump_table(struct bytes *rest, uint32_t *offset,
+                                             struct bytes *targets)
+{
+    enum { HEADER_BYTES = 12 };
+
+    if (rest->size < HEADER_BYTES)
+        return false;
+
+    size_t size = MIN(4 * (size_t)load_u32(rest->data + 8), rest->size - HEADER_BYTES);
+
+    *offset = load_u32(rest->data);
+    *targets = (struct bytes){rest->data + HEADER_BYTES, size};
+    *rest = (struct bytes){targets->data + size, rest->size - HEADER_BYTES - size};
+    return true;
 }

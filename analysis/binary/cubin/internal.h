@@ -1,7 +1,7 @@
 /* An open cubin, for the files of this directory. */
 #pragma once
 
-#include "analysis/binary/cubin.h"
+#include "analysis/binary/cubin_contents.h"
 #include "analysis/binary/elf_file.h"
 #include "base/array.h"
 #include "base/map.h"
@@ -48,6 +48,7 @@ struct code_unit {
     const struct elf_section *text;
     struct bytes attributes;
     uint64_t shared_bytes;
+    uint32_t bank2_section;
     uint32_t first_function, function_count;
     uint32_t first_call, call_count;
     bool calls_outside; /* a function that this cubin does not define */
@@ -70,13 +71,15 @@ struct call {
     uint32_t from, to; /* units */
 };
 
-struct line_table;
+struct relocation_tables {
+    struct bytes without_addends, with_addends;
+};
 
 struct cubin {
     struct elf_file elf;
     struct arch arch;
     unsigned toolkit; /* 126 for CUDA 12.6; 0 where only the kernels say */
-    struct bytes symbols, symbol_sections;
+    struct bytes symbols, symbol_sections, symbol_names;
     uint64_t constant_bytes;
 
     ARRAY(struct code_unit) units;
@@ -89,6 +92,7 @@ struct cubin {
     /* Built on first use. */
     struct map kernel_of_name;
     struct line_table *lines;
+    struct relocation_tables *relocations_of_section;
 
     /* Results of the latest call that fills each. */
     ARRAY(uint32_t) reached;
@@ -101,11 +105,9 @@ static inline const struct function *cubin_kernel(const struct cubin *cubin, siz
     return &cubin->functions.items[cubin->kernels.items[kernel]];
 }
 
-static inline size_t cubin_symbol_count(const struct cubin *cubin)
-{
-    return cubin->symbols.size / sizeof(Elf64_Sym);
-}
-
+/* These two need an index below cubin_symbol_count. */
+Elf64_Sym cubin_read_symbol(const struct cubin *cubin, size_t index);
+uint32_t cubin_symbol_section(const struct cubin *cubin, size_t index);
 /* The unit that a symbol lies in and its offset there. False for any other symbol. */
 bool cubin_symbol_place(const struct cubin *cubin, uint64_t symbol, uint32_t *unit,
                         uint64_t *offset);

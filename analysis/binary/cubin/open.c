@@ -1,7 +1,6 @@
 /* Indexes a cubin's code sections and functions. No instruction is read here. */
 #include "analysis/binary/cubin/attributes.h"
 #include "analysis/binary/cubin/internal.h"
-#include "analysis/binary/cubin/lines.h"
 
 #define SYMBOL_IS_KERNEL 0x10
 /* The ABI of CUDA 13, and of sm_100 and later since CUDA 12.8. */
@@ -89,6 +88,10 @@ static bool attach_sections(struct cubin *cubin, struct error *err)
             unit->attributes = section->content;
         } else if (unit && string_starts(section->name, ".nv.shared.")) {
             unit->shared_bytes = section->size;
+        } else if (unit && string_starts(section->name, ".nv.constant2.")) {
+            unit->bank2_section = i;
+        } else if (!cubin->symbol_names.size && string_equal(section->name, ".strtab")) {
+            cubin->symbol_names = section->content;
         } else if (!unit && string_equal(section->name, ".nv.constant3")) {
             cubin->constant_bytes = section->size;
         }
@@ -98,12 +101,21 @@ static bool attach_sections(struct cubin *cubin, struct error *err)
     return true;
 }
 
-static Elf64_Sym read_symbol(const struct cubin *cubin, size_t index)
+Elf64_Sym cubin_read_symbol(const struct cubin *cubin, size_t index)
 {
     Elf64_Sym symbol;
 
     memcpy(&symbol, cubin->symbols.data + index * sizeof symbol, sizeof symbol);
     return symbol;
+}
+
+uint32_t cubin_symbol_section(const struct cubin *cubin, size_t index)
+{
+    uint32_t section = cubin_read_symbol(cubin, index).st_shndx;
+
+    if (section == SHN_XINDEX && bytes_hold(cubin->symbol_sections, 4 * index, 4))
+        return load_u32(cubin->symbol_sections.data + 4 * index);
+    return section;
 }
 
 bool cubin_symbol_place(const struct cubin *cubin, uint64_t symbol, uint32_t *unit,
@@ -112,13 +124,8 @@ bool cubin_symbol_place(const struct cubin *cubin, uint64_t symbol, uint32_t *un
     if (symbol >= cubin_symbol_count(cubin))
         return false;
 
-    Elf64_Sym entry = read_symbol(cubin, symbol);
-    uint32_t section = entry.st_shndx;
-
-    if (section == SHN_XINDEX && bytes_hold(cubin->symbol_sections, 4 * symbol, 4))
-        section = load_u32(cubin->symbol_sections.data + 4 * symbol);
-
-    const struct code_unit *found = unit_of_section(cubin, section);
+    Elf64_Sym entry = cubin_read_symbol(cubin, symbol);
+    const struct code_unit *found = unit_of_section(cubin, cubin_symbol_section(cubin, symbol));
 
     if (!found || entry.st_value > found->text->size)
         return false;
@@ -142,10 +149,8 @@ static int compare_functions(const void *left, const void *right)
 
 static bool read_functions(struct cubin *cubin, struct error *err)
 {
-    const struct elf_section *names = elf_file_find(&cubin->elf, ".strtab");
-
     for (size_t i = 0; i < cubin_symbol_count(cubin); i++) {
-        Elf64_Sym symbol = read_symbol(cubin, i);
+        Elf64_Sym symbol = cubin_read_symbol(cubin, i);
         struct function function = {
             .symbol = i,
             .is_kernel = symbol.st_other & SYMBOL_IS_KERNEL,
@@ -155,7 +160,7 @@ static bool read_functions(struct cubin *cubin, struct error *err)
         if (ELF64_ST_TYPE(symbol.st_info) != STT_FUNC ||
             !cubin_symbol_place(cubin, i, &function.unit, &function.offset))
             continue;
-        function.name = names ? bytes_string(names->content, symbol.st_name) : NULL;
+        function.name = bytes_string(cubin->symbol_names, symbol.st_name);
         if (!function.name)
             return error_set(err, "the name of symbol %zu is damaged", i);
         if (!array_push(&cubin->functions, function))
@@ -268,6 +273,7 @@ void cubin_close(struct cubin *cubin)
     array_free(&cubin->kernels);
     array_free(&cubin->functions);
     array_free(&cubin->units);
+    free(cubin->relocations_of_section);
     free(cubin->function_of_symbol);
     free(cubin->unit_of_section);
     elf_file_free(&cubin->elf);

@@ -1,6 +1,5 @@
 /* A kernel's whole record: its figures, its identity, and where in the source it spills. */
 #include "analysis/binary/cubin/internal.h"
-#include "analysis/binary/cubin/lines.h"
 #include "analysis/binary/cubin/sass.h"
 #include "analysis/binary/names.h"
 #include "base/hash.h"
@@ -8,8 +7,6 @@
 #define INLINING_DEPTH_LIMIT 64
 /* Through a table of functions, each of NCCL's kernels reaches a hundred megabytes of code. */
 #define CALLEE_CODE_LIMIT_BYTES (2 * MIB)
-
-typedef ARRAY(struct line_relocation) relocation_list;
 
 struct site_list {
     ARRAY(struct site_record) sites;
@@ -20,51 +17,6 @@ struct site_list {
     enum cause unknown_cause;
     bool is_partial;
 };
-
-static bool add_relocations(const struct cubin *cubin, const char *name, size_t entry_size,
-                            relocation_list *relocations)
-{
-    const struct elf_section *section = elf_file_find(&cubin->elf, name);
-
-    for (size_t at = 0; section && bytes_hold(section->content, at, entry_size); at += entry_size) {
-        Elf64_Rela entry = {0};
-        struct line_relocation relocation;
-
-        memcpy(&entry, section->content.data + at, entry_size);
-        if (!cubin_symbol_place(cubin, ELF64_R_SYM(entry.r_info), &relocation.unit,
-                                &relocation.offset))
-            continue;
-        relocation.position = entry.r_offset;
-        relocation.offset += entry.r_addend;
-        if (!array_push(relocations, relocation))
-            return false;
-    }
-    return true;
-}
-
-static int compare_relocations(const void *left, const void *right)
-{
-    return COMPARE(((const struct line_relocation *)left)->position,
-                   ((const struct line_relocation *)right)->position);
-}
-
-static bool read_lines(struct cubin *cubin)
-{
-    if (cubin->lines)
-        return true;
-
-    const struct elf_section *section = elf_file_find(&cubin->elf, ".debug_line");
-    relocation_list relocations = {0};
-
-    if (add_relocations(cubin, ".rel.debug_line", sizeof(Elf64_Rel), &relocations) &&
-        add_relocations(cubin, ".rela.debug_line", sizeof(Elf64_Rela), &relocations)) {
-        array_sort(&relocations, compare_relocations);
-        cubin->lines = line_table_read(section ? section->content : (struct bytes){0},
-                                       relocations.items, relocations.count);
-    }
-    array_free(&relocations);
-    return cubin->lines != NULL;
-}
 
 static bool is_spill(const struct local_access *access)
 {
@@ -145,7 +97,7 @@ static bool add_unit(struct cubin *cubin, uint32_t index, struct site_list *list
     if (unit->unknown_cause != CAUSE_NONE)
         list->unknown_cause = unit->unknown_cause;
 
-    if (!unit_find_loops(cubin, unit) || !read_lines(cubin))
+    if (!unit_find_loops(cubin, unit) || !cubin_lines(cubin))
         return false;
     array_each (access, &cubin->accesses) {
         uint64_t offset = (uint64_t)access->instruction * SASS_INSTRUCTION_BYTES;
