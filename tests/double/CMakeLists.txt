@@ -42,13 +42,13 @@ double_library(double_cudart libcudart.so.13 VERSION libcudart.so.13 EXPORTS cud
 double_library(double_nvml libnvidia-ml.so.1 EXPORTS nvml* SOURCES nvml.c LINK double_cuda)
 
 add_library(double_cupti_parts OBJECT cupti/activity.c cupti/buffers.c cupti/callbacks.c
-            cupti/host.c cupti/library.c cupti/quick_host.c cupti/ranges.c)
+            cupti/clients.c cupti/host.c cupti/library.c cupti/quick_host.c cupti/ranges.c)
 target_link_libraries(double_cupti_parts PUBLIC dep::cuda_headers m)
 target_include_directories(double_cupti_parts PRIVATE ${PROJECT_SOURCE_DIR}/injection/collector/compat)
 target_compile_definitions(double_cupti_parts PRIVATE CUPTI_LIB REAL_CUPTI="${real_cupti}"
                            REAL_CUPTI_DIRECTORY="${real_cupti_folder}")
 
-double_library(double_cupti libcupti.so.13 EXPORTS cupti*
+double_library(double_cupti libcupti.so.13 VERSION libcupti.so.13 EXPORTS cupti*
                SOURCES cupti/version.c LINK double_cupti_parts double_cuda)
 target_compile_definitions(double_cupti PRIVATE BUILT_AS_VERSION=130001)
 

@@ -20,7 +20,6 @@
     X(cuptiGetContextId)              \
     X(cuptiGetDeviceId)               \
     X(cuptiGetStreamIdEx)             \
-    X(cuptiActivitySetAttribute)      \
     X(cuptiActivityRegisterCallbacks) \
     X(cuptiActivityEnable)            \
     X(cuptiActivityFlushAll)          \

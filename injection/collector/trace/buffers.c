@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "base/array.h"
 #include "base/clock.h"
@@ -40,7 +39,7 @@ static struct {
     ARRAY(struct loan) lent;
     size_t lent_bytes, last_size;
     int64_t last_request_ns;
-    uint8_t *spare[SPARE_LIMIT]; /* zeroed */
+    uint8_t *spare[SPARE_LIMIT];
     size_t spare_count;
     unsigned readers;
     uint64_t returns;
@@ -84,6 +83,7 @@ static struct loan lend(void)
     if ((!wait_for_reader() && pool.lent_bytes >= LENT_LIMIT_BYTES && may_refuse) ||
         !array_reserve(&pool.lent, 1))
         return (struct loan){0};
+    /* CUPTI zeroes it. The setting that would spare that covers other clients' buffers too. */
     uint8_t *buffer = pool.spare_count ? pool.spare[--pool.spare_count]
                                        : mmap(NULL, LARGEST_BYTES, PROT_READ | PROT_WRITE,
                                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -129,16 +129,6 @@ static bool begin_reading(const uint8_t *buffer)
     return ours;
 }
 
-/* Pages that held no record are given back, and not touched: each thread may have a buffer. */
-static void zero_buffer(uint8_t *buffer, size_t valid_bytes)
-{
-    size_t used = MIN(ROUND_UP(valid_bytes, (size_t)getpagesize()), LARGEST_BYTES);
-
-    if (used < LARGEST_BYTES && madvise(buffer + used, LARGEST_BYTES - used, MADV_DONTNEED) != 0)
-        used = LARGEST_BYTES;
-    memset(buffer, 0, used);
-}
-
 static void end_reading(uint8_t *buffer)
 {
     pthread_mutex_lock(&pool.lock);
@@ -164,7 +154,6 @@ static void on_completion(CUcontext context, uint32_t stream_id, uint8_t *buffer
         return;
     if (valid_bytes > 0)
         records_read(buffer, valid_bytes);
-    zero_buffer(buffer, valid_bytes);
     end_reading(buffer);
     errno = saved_errno;
 }
@@ -177,12 +166,8 @@ bool buffers_start(struct attempt *attempt)
         CUPTI_ACTIVITY_KIND_MEMCPY2,
         CUPTI_ACTIVITY_KIND_MEMSET,
     };
-    uint8_t zeroed = 1;
-    size_t size = sizeof zeroed;
 
     thread_condition_init(&pool.returned);
-    /* Or CUPTI would zero each buffer on the launching thread. */
-    cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size, &zeroed);
     if (!ATTEMPT(attempt, cupti, cuptiActivityRegisterCallbacks, on_request, on_completion))
         return false;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)

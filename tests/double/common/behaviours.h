@@ -5,32 +5,37 @@
 #include <stdint.h>
 
 /* X(field, word): "word" makes the field true. */
-#define BEHAVIOUR_FLAGS(X)                \
-    X(no_device, "no-device")             \
-    X(skip_kernels, "skip-kernels")       \
-    X(in_flight, "in-flight")             \
-    X(busy_context, "busy-context")       \
-    X(block_worker, "block-worker")       \
-    X(block_copies, "block-copies")       \
-    X(fail_copies, "fail-copies")         \
-    X(per_thread_ids, "per-thread-ids")   \
-    X(spare_probe, "spare-probe")         \
-    X(hide_loads, "hide-loads")           \
-    X(audit_memory, "audit-memory")       \
-    X(subscribed, "subscribed")           \
-    X(unknown_records, "unknown-records") \
-    X(torn_record, "torn-record")         \
-    X(shuffle_buffers, "shuffle-buffers") \
-    X(reuse_names, "reuse-names")         \
-    X(no_correlation, "no-correlation")   \
-    X(wsl_clock, "wsl-clock")             \
-    X(state_error, "state-error")         \
-    X(deny_counters, "deny-counters")     \
-    X(quick_host, "quick-host")           \
-    X(push_required, "push-required")     \
-    X(own_kernel, "own-kernel")           \
-    X(allow_passes, "allow-passes")       \
-    X(hang_counted, "hang-counted")       \
+#define BEHAVIOUR_FLAGS(X)                            \
+    X(no_device, "no-device")                         \
+    X(skip_kernels, "skip-kernels")                   \
+    X(in_flight, "in-flight")                         \
+    X(busy_context, "busy-context")                   \
+    X(block_worker, "block-worker")                   \
+    X(block_copies, "block-copies")                   \
+    X(fail_copies, "fail-copies")                     \
+    X(per_thread_ids, "per-thread-ids")               \
+    X(spare_probe, "spare-probe")                     \
+    X(hide_loads, "hide-loads")                       \
+    X(audit_memory, "audit-memory")                   \
+    X(subscribed, "subscribed")                       \
+    X(unknown_records, "unknown-records")             \
+    X(torn_record, "torn-record")                     \
+    X(shuffle_buffers, "shuffle-buffers")             \
+    X(reuse_names, "reuse-names")                     \
+    X(no_correlation, "no-correlation")               \
+    X(wild_names, "wild-names")                       \
+    X(destroy_loses_records, "destroy-loses-records") \
+    X(hold_untimed, "hold-untimed")                   \
+    X(failure_stops_tracing, "failure-stops-tracing") \
+    X(dram_unavailable, "dram-unavailable")           \
+    X(wsl_clock, "wsl-clock")                         \
+    X(state_error, "state-error")                     \
+    X(deny_counters, "deny-counters")                 \
+    X(quick_host, "quick-host")                       \
+    X(push_required, "push-required")                 \
+    X(own_kernel, "own-kernel")                       \
+    X(allow_passes, "allow-passes")                   \
+    X(hang_counted, "hang-counted")                   \
     X(crash_counted, "crash-counted")
 
 /* X(field, word, default): "word=N" sets the field. */
@@ -48,6 +53,9 @@
     X(drop_every, "drop-every", 0)             \
     X(untimed_every, "untimed-every", 0)       \
     X(steal_after, "steal-after", 0)           \
+    X(refused_after, "refused-after", 0)       \
+    X(finalized_after, "finalized-after", 0)   \
+    X(counted_ms, "counted-ms", 0)             \
     X(fail_after, "fail-after", 0)             \
     X(ranges, "ranges", 1)
 

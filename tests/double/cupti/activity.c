@@ -30,6 +30,12 @@ bool activity_is_enabled(CUpti_ActivityKind kind)
     return atomic_load_explicit(&enabled[kind], memory_order_relaxed);
 }
 
+void activity_disable_all(void)
+{
+    for (size_t kind = 0; kind < KIND_LIMIT; kind++)
+        enabled[kind] = false;
+}
+
 static CUptiResult set_enabled(CUpti_ActivityKind kind, bool wanted)
 {
     if (kind == CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT)
@@ -209,6 +215,8 @@ void activity_add_kernel(const struct kernel_run *run, enum visibility visibilit
         buffers_add(unknown, sizeof unknown, false);
     add_kernel_record(run, number,
                       visibility == RECORD_WHOLE && !is_multiple(number, behaviours.untimed_every));
+    if (visibility == RECORD_UNTIMED && behaviours.hold_untimed)
+        buffers_hold_latest();
     journal("record %s", run->name);
     if (number == behaviours.steal_after) {
         buffers_flush(false);

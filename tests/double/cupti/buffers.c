@@ -18,6 +18,7 @@ struct buffer {
     uint8_t *data; /* NULL in a free slot */
     size_t size, used;
     size_t records, record_limit;
+    bool held; /* by a record that will never be complete */
     bool in_flight;
     size_t in_flight_from; /* the offset of the first record whose work has not ended */
 };
@@ -80,7 +81,7 @@ static buffer_list take_closed(bool forced)
 
     pthread_mutex_lock(&queue.lock);
     array_each (buffer, &queue.closed) {
-        if (buffer->in_flight && !forced)
+        if ((buffer->in_flight || buffer->held) && !forced)
             queue.closed.items[kept++] = *buffer;
         else if (!array_push(&taken, *buffer))
             violation("out of memory");
@@ -161,6 +162,8 @@ static void open_buffer(struct buffer *buffer)
         violation("an activity buffer is not aligned to 8 bytes");
     if (declared_zeroed && !is_zeroed(buffer))
         violation("an activity buffer that was declared zeroed is not");
+    if (!declared_zeroed)
+        memset(buffer->data, 0, buffer->size);
     if (behaviours.buffer_records)
         buffer->record_limit = behaviours.buffer_records;
 }
@@ -226,7 +229,7 @@ static void close_open_buffers(bool forced)
 
     pthread_mutex_lock(&filling.lock);
     for (struct buffer *buffer = filling.open; buffer < filling.open + SHUFFLED_BUFFERS; buffer++) {
-        if (buffer->data && (forced || !buffer->in_flight)) {
+        if (buffer->data && (forced || !(buffer->in_flight || buffer->held))) {
             close_buffer(buffer);
             closed_one = true;
         }
@@ -251,6 +254,26 @@ void buffers_flush(bool forced)
         deliver(&forced);
 }
 
+void buffers_hold_latest(void)
+{
+    pthread_mutex_lock(&filling.lock);
+    filling.open[behaviours.shuffle_buffers ? (filling.turn - 1) % SHUFFLED_BUFFERS : 0].held =
+        true;
+    pthread_mutex_unlock(&filling.lock);
+}
+
+void buffers_lose_records(void)
+{
+    pthread_mutex_lock(&delivering);
+    pthread_mutex_lock(&filling.lock);
+    memset(filling.open, 0, sizeof filling.open);
+    pthread_mutex_lock(&queue.lock);
+    queue.closed.count = 0;
+    pthread_mutex_unlock(&queue.lock);
+    pthread_mutex_unlock(&filling.lock);
+    pthread_mutex_unlock(&delivering);
+}
+
 static void thief_request(uint8_t **buffer, size_t *size, size_t *record_limit)
 {
     static _Alignas(8) uint8_t never_read[MIB];
@@ -268,10 +291,18 @@ static void thief_complete(CUcontext context, uint32_t stream, uint8_t *buffer, 
 
 void buffers_steal(void)
 {
-    declared_zeroed = false;
+    if (declared_zeroed)
+        violation("all buffers are declared zeroed, and those of another client are not");
     complete = thief_complete;
     request = thief_request;
     journal("stolen");
+}
+
+void buffers_forget_client(void)
+{
+    complete = thief_complete;
+    request = NULL;
+    buffers_lose_records();
 }
 
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
@@ -295,8 +326,9 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
     ENTER();
     if (inside == BUFFER_CALLBACK || inside == RESOURCE_CALLBACK)
         violation("cuptiActivityFlushAll inside a buffer or resource callback");
-    if (!complete)
-        return CUPTI_ERROR_INVALID_OPERATION;
+    if (!request)
+        return library_fail(CUPTI_ERROR_INVALID_OPERATION);
+    journal("flushed %s", flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? "forced" : "plain");
     buffers_flush(flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
     return CUPTI_SUCCESS;
 }

@@ -4,6 +4,9 @@
 
 #include "tests/double/cupti/library.h"
 
+/* As it was seen in PyTorch's backward pass on CUDA 13.1. */
+#define WILD_NAME ((const char *)0x8000000001)
+
 enum { ID_LIMIT = 1024 };
 _Static_assert((int)CUPTI_DRIVER_TRACE_CBID_SIZE <= (int)ID_LIMIT, "room for every driver call");
 
@@ -19,7 +22,7 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
 {
     ENTER();
     if (behaviours.subscribed || atomic_exchange(&client.taken, true))
-        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+        return library_fail(CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED);
     client.argument = userdata;
     client.function = callback;
     *subscriber = &client;
@@ -58,11 +61,30 @@ CUptiResult cuptiEnableAllDomains(uint32_t enable, CUpti_SubscriberHandle subscr
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiGetCallbackState(uint32_t *enable, CUpti_SubscriberHandle subscriber,
+                                  CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
+{
+    ENTER();
+    if (subscriber != &client || !client.taken || domain >= CUPTI_CB_DOMAIN_SIZE ||
+        cbid >= ID_LIMIT)
+        return library_fail(CUPTI_ERROR_INVALID_PARAMETER);
+    *enable = client.enabled[domain][cbid];
+    return CUPTI_SUCCESS;
+}
+
+void callbacks_reset(void)
+{
+    for (int domain = CUPTI_CB_DOMAIN_DRIVER_API; domain < CUPTI_CB_DOMAIN_SIZE; domain++)
+        enable_range(false, &client, domain, 1, ID_LIMIT);
+    client.taken = false;
+}
+
 CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
 {
     ENTER();
-    RETURN_ON_FAILURE(cuptiEnableAllDomains(false, subscriber));
-    client.taken = false;
+    if (subscriber != &client || !client.taken)
+        return library_fail(CUPTI_ERROR_INVALID_PARAMETER);
+    callbacks_reset();
     return CUPTI_SUCCESS;
 }
 
@@ -145,7 +167,7 @@ void callback_for_call(const struct api_call *call, CUpti_ApiCallbackSite site, 
         .functionName = call->name,
         .functionParams = &shown.parameters,
         .functionReturnValue = site == CUPTI_API_EXIT ? &shown.result : NULL,
-        .symbolName = call->call->kernel_name,
+        .symbolName = behaviours.wild_names ? WILD_NAME : call->call->kernel_name,
         .context = call->call->context,
         .contextUid = call->call->context_id,
         .correlationData = &thread->correlation_data,

@@ -8,6 +8,29 @@
 
 static uint64_t boot_ns;
 static atomic_bool counters_torn_down;
+static _Atomic(CUpti_TimestampCallbackFunc) other_clock;
+static _Thread_local CUptiResult last_error;
+
+CUptiResult library_fail(CUptiResult result)
+{
+    return last_error = result;
+}
+
+CUptiResult library_refuse_counters(CUptiResult result)
+{
+    if (behaviours.failure_stops_tracing)
+        activity_disable_all();
+    return library_fail(result);
+}
+
+CUptiResult cuptiGetLastError(void)
+{
+    CUptiResult result = last_error;
+
+    double_require_alive(__func__);
+    last_error = CUPTI_SUCCESS;
+    return result;
+}
 
 /* `fail=NAME:HOW`, with NAME a call's name less its "cupti". */
 static CUptiResult injected_failure(const char *call)
@@ -31,7 +54,7 @@ static CUptiResult injected_failure(const char *call)
     if (!string_to_count(how, &code))
         violation("bad value for behaviour fail");
     journal("failed %s", call);
-    return (CUptiResult)code;
+    return strstr(name, "Profiler") ? library_refuse_counters(code) : library_fail(code);
 }
 
 CUptiResult library_enter(const char *call)
@@ -81,7 +104,18 @@ CUptiResult cuptiGetVersion(uint32_t *version)
 
 uint64_t library_time(uint64_t wall_ns)
 {
+    CUpti_TimestampCallbackFunc now = other_clock;
+
+    if (now)
+        return now() + (wall_ns - clock_wall_ns());
     return behaviours.wsl_clock ? wall_ns - boot_ns : wall_ns;
+}
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc funcTimestamp)
+{
+    ENTER();
+    other_clock = funcTimestamp;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetTimestamp(uint64_t *timestamp)
@@ -121,11 +155,6 @@ CUptiResult cuptiGetResultString(CUptiResult result, const char **str)
 
     *str = (size_t)result < COUNT_OF(names) ? names[result] : NULL;
     return *str ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
-}
-
-CUptiResult cuptiFinalize(void)
-{
-    violation("cuptiFinalize, which crashes programs that use graphs");
 }
 
 static struct driver_place given_or_current(CUcontext context, const char *call)
@@ -194,6 +223,8 @@ static void call_ends(const struct api_call *call, CUresult result)
         buffers_complete();
     activity_add_call(call, result);
     callback_for_call(call, CUPTI_API_EXIT, result);
+    if (call->call->config || call->call->graph)
+        clients_after_launch();
 }
 
 static void context_created(const struct driver_place *place)
@@ -211,6 +242,8 @@ static void context_ending(const struct driver_place *place)
     buffers_complete();
     callback_for_context(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, place);
     ranges_context_ending(place->context);
+    if (behaviours.destroy_loses_records)
+        buffers_lose_records();
 }
 
 static void module_loaded(const struct driver_place *place, const CUpti_ModuleResourceData *module)

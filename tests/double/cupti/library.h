@@ -18,6 +18,10 @@ uint32_t library_version(void);
 
 /* A time since 1970, on CUPTI's clock. */
 uint64_t library_time(uint64_t wall_ns);
+/* Keeps a failure for this thread's cuptiGetLastError, and returns it. */
+CUptiResult library_fail(CUptiResult result);
+/* The same for a profiler call, whose failure may also end tracing. */
+CUptiResult library_refuse_counters(CUptiResult result);
 /* Applies the rules of every call, and the failures that the behaviours ask for. */
 CUptiResult library_enter(const char *call);
 /* The same for a call that takes a struct of parameters, whose size must be `known_size`. */
@@ -33,8 +37,14 @@ CUptiResult library_enter_sized(const char *call, const void *parameters, size_t
 #define ENTER_SIZED(parameters, type) \
     RETURN_ON_FAILURE(library_enter_sized(__func__, parameters, type##_STRUCT_SIZE))
 
+/* clients.c */
+
+void clients_after_launch(void);
+
 /* callbacks.c */
 
+/* Ends the subscription. */
+void callbacks_reset(void);
 bool callback_is_enabled(CUpti_CallbackDomain domain, CUpti_CallbackId id);
 /* Calls the subscriber if it wants that, then poisons the `size` bytes of `data`. */
 void callback_issue(CUpti_CallbackDomain domain, CUpti_CallbackId id, void *data, size_t size);
@@ -48,6 +58,7 @@ void callback_for_module(CUpti_CallbackId id, const struct driver_place *place,
 enum visibility { RECORD_WHOLE, RECORD_UNTIMED, RECORD_OMITTED };
 
 bool activity_is_enabled(CUpti_ActivityKind kind);
+void activity_disable_all(void);
 size_t activity_record_size(CUpti_ActivityKind kind);
 void activity_add_kernel(const struct kernel_run *run, enum visibility visibility);
 void activity_add_transfer(const struct driver_transfer *transfer, uint64_t start_ns,
@@ -65,10 +76,17 @@ void buffers_complete(void);
 void buffers_flush(bool forced);
 /* Another client registers its own callbacks. */
 void buffers_steal(void);
+/* Records that have not gone back to the client are lost. */
+void buffers_lose_records(void);
+/* The same, and the client must register anew. */
+void buffers_forget_client(void);
+/* Only a forced flush delivers the buffer of the latest record. */
+void buffers_hold_latest(void);
 
 /* ranges.c */
 
 enum visibility ranges_count_kernel(const struct kernel_run *run);
+bool ranges_enabled_by_another_thread(void);
 void ranges_context_ending(CUcontext context);
 /* Aborts for an index beyond the ranges. NULL if this is no counter data image. */
 const struct kernel_counts *ranges_read(const uint8_t *image, size_t size, size_t index,

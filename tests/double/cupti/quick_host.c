@@ -58,10 +58,11 @@ static CUptiResult add_metrics(void *argument)
     if (host->poisoned)
         return CUPTI_ERROR_UNKNOWN;
     for (size_t i = 0; i < parameters->numMetrics && !host->poisoned; i++) {
-        uint64_t bit = bit_on_chip(host, parameters->ppMetricNames[i]);
+        const char *name = parameters->ppMetricNames[i];
+        uint64_t bit = bit_on_chip(host, name);
 
         host->metrics |= bit;
-        host->poisoned = !bit;
+        host->poisoned = !bit || (behaviours.dram_unavailable && string_starts(name, "dram__"));
     }
     return host->poisoned ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
 }

@@ -24,6 +24,7 @@ struct counter_data {
 struct CUpti_RangeProfiler_Object {
     CUcontext context; /* NULL unless enabled */
     bool orphaned;     /* its context ended while it was enabled */
+    pthread_t enabled_by;
     bool started;
     unsigned pushed;
     uint64_t metrics;
@@ -135,7 +136,7 @@ cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailability_Params
         return CUPTI_SUCCESS;
     }
     if (behaviours.deny_counters)
-        return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+        return library_refuse_counters(CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);
     if (pParams->counterAvailabilityImageSize < AVAILABILITY_IMAGE_BYTES)
         return CUPTI_ERROR_INVALID_PARAMETER;
     memset(pParams->pCounterAvailabilityImage, 0xFF, AVAILABILITY_IMAGE_BYTES);
@@ -156,11 +157,11 @@ CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *pParams)
     profiler *object = &profilers[place.device];
 
     if (behaviours.deny_counters)
-        return CUPTI_ERROR_INSUFFICIENT_PRIVILEGES;
+        return library_refuse_counters(CUPTI_ERROR_INSUFFICIENT_PRIVILEGES);
     pthread_mutex_lock(&lock);
     if (object->context)
         violation("a second range profiler on device %u", place.device);
-    *object = (profiler){.context = place.context};
+    *object = (profiler){.context = place.context, .enabled_by = pthread_self()};
     enabled_count++;
     was_enabled = true;
     pthread_mutex_unlock(&lock);
@@ -203,6 +204,17 @@ CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *pParam
     enabled_count--;
     journal("disabled %td", object - profilers);
     return release(CUPTI_SUCCESS);
+}
+
+bool ranges_enabled_by_another_thread(void)
+{
+    bool found = false;
+
+    pthread_mutex_lock(&lock);
+    for (const profiler *object = profilers; object < profilers + DRIVER_MAX_DEVICES; object++)
+        found |= object->context && !pthread_equal(object->enabled_by, pthread_self());
+    pthread_mutex_unlock(&lock);
+    return found;
 }
 
 void ranges_context_ending(CUcontext context)
@@ -450,6 +462,8 @@ enum visibility ranges_count_kernel(const struct kernel_run *run)
     if (started)
         add_ranges(object, run);
     pthread_mutex_unlock(&lock);
+    if (started && behaviours.counted_ms)
+        clock_sleep_ns((int64_t)behaviours.counted_ms * MILLISECOND_NS);
     if (started && behaviours.hang_counted)
         block_for_good(run->name);
     if (started && behaviours.crash_counted)

@@ -145,7 +145,7 @@ CUresult call_begins(const struct driver_call *call)
 
     struct known_call known = recognize(call->name);
     struct api_call api = api_call_of(call, &known);
-    bool is_tool = injection_holds(call->caller);
+    bool is_tool = double_is_tool(call->caller);
     CUresult result = is_tool ? check_tool_call(&known) : CUDA_SUCCESS;
 
     if (thread->inside != NO_CALLBACK) {

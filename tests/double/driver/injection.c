@@ -62,7 +62,7 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *argumen
     return 0;
 }
 
-bool injection_holds(const void *code)
+bool double_is_tool(const void *code)
 {
     static __thread struct search recent[61];
     struct search *search = &recent[(uintptr_t)code % COUNT_OF(recent)];

@@ -64,6 +64,8 @@ EXPORTED void double_require_alive(const char *call);
 /* Aborts unless the context is alive. */
 EXPORTED struct driver_place double_context(CUcontext context, const char *call);
 EXPORTED bool double_capture_is_open(void);
+/* Whether this code lies in the injected library, or in another library of its directory. */
+EXPORTED bool double_is_tool(const void *code);
 
 /* Evaluates a driver call of the double's own, which no tool and no rule sees. */
 #define UNWATCHED(call)                      \

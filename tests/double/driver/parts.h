@@ -16,8 +16,6 @@ bool process_is_usable(void);
 /* injection.c */
 
 void injection_run(void);
-/* Whether this code lies in the injected library, or in another library of its directory. */
-bool injection_holds(const void *code);
 
 /* calls.c */
 
