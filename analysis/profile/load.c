@@ -146,10 +146,11 @@ static struct traffic *traffic_for(struct builder *builder, const struct sample_
 static bool visit_sample(void *context, const struct sample_row *sample,
                          const struct figures *figures)
 {
-    struct traffic *traffic = traffic_for(context, sample);
+    struct builder *builder = context;
+    struct traffic *traffic = traffic_for(builder, sample);
 
     if (traffic)
-        traffic_add_sample(traffic, sample, figures);
+        traffic_add_sample(traffic, sample, figures, &builder->summary->arena);
     return traffic != NULL;
 }
 

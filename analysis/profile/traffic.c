@@ -46,8 +46,19 @@ static struct figure mean_figure(const struct mean *mean)
     return (struct figure){mean->sum / mean->weight, mean->source, mean->bound, mean->cause};
 }
 
+static void add_simulation(struct simulation_record *whole, const struct simulation_record *sample,
+                           struct arena *arena)
+{
+    if (whole->executed != EXECUTED_PTX && sample->executed != EXECUTED_NOTHING)
+        whole->executed = sample->executed;
+    if (sample->blocks_sampled <= whole->blocks_sampled)
+        return;
+    whole->blocks_sampled = sample->blocks_sampled;
+    whole->limiter = arena_strdup(arena, sample->limiter);
+}
+
 void traffic_add_sample(struct traffic *traffic, const struct sample_row *sample,
-                        const struct figures *figures)
+                        const struct figures *figures, struct arena *arena)
 {
     bool measured = sample->source == SOURCE_MEASURED, has_values = false;
 
@@ -58,6 +69,7 @@ void traffic_add_sample(struct traffic *traffic, const struct sample_row *sample
     }
     if (!measured && has_values)
         mean_add(&traffic->site_samples, sample, figure_exact(1, SOURCE_SIMULATED));
+    add_simulation(&traffic->simulation, &sample->simulation, arena);
 }
 
 /* The copies that unrolling makes of an instruction share a key, unless they behave differently. */
@@ -96,6 +108,8 @@ static struct site_mean *find_site(struct traffic *traffic, const struct site_re
         fresh.site.file = arena_strdup(arena, site->file);
         fresh.site.inlined_at = arena_strdup(arena, site->inlined_at);
         fresh.site.instruction = arena_strdup(arena, site->instruction);
+        fresh.site.lane_addresses = arena_strdup(arena, site->lane_addresses);
+        fresh.site.fixes = arena_strdup(arena, site->fixes);
         if (!array_push(&traffic->sites, fresh))
             return NULL;
         known->number = traffic->sites.count;
@@ -178,6 +192,7 @@ static void apply_samples(const struct traffic *traffic, struct arena *arena,
         launches->simulated = arena_copy(arena, &displaced, sizeof displaced);
     if (chosen == &traffic->site_samples)
         launches->counters_cause = traffic->measured[METRIC_SHARED_LOAD_CONFLICTS].cause;
+    launches->simulation = traffic->simulation;
     launches->sampled = whole(chosen->weight);
     launches->sampled_cold = chosen->weight > 0 && !chosen->warm;
 }

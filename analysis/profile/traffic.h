@@ -22,6 +22,7 @@ struct site_mean {
 struct traffic {
     struct mean measured[METRIC_COUNT], simulated[METRIC_COUNT];
 
+    struct simulation_record simulation;
     struct mean site_samples; /* the simulated samples that the sites are the mean of */
     ARRAY(struct site_mean) sites;
     struct map site_index;
@@ -30,7 +31,7 @@ struct traffic {
 
 /* Add every sample before any site. Strings are copied into `arena`. */
 void traffic_add_sample(struct traffic *traffic, const struct sample_row *sample,
-                        const struct figures *figures);
+                        const struct figures *figures, struct arena *arena);
 bool traffic_add_site(struct traffic *traffic, const struct sample_row *sample,
                       const struct site_record *site, struct arena *arena);
 

@@ -43,6 +43,8 @@ struct launches {
     uint64_t sampled;          /* how many launches the traffic figures are the mean of */
     bool sampled_cold;         /* they are first launches, since no later one was sampled */
     enum cause counters_cause; /* why the counters gave no figures, where a sample says */
+    /* Of the simulated sample that ran the most blocks; PTX if that is what any of them ran. */
+    struct simulation_record simulation;
     /* The simulator's figures where the counters' took their place; else NULL. */
     const struct figures *simulated;
     /* Simulated instructions, per launch. Unrolled copies that behave alike are added together. */

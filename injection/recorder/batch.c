@@ -24,6 +24,8 @@ static void own_sites(struct arena *arena, const struct site_record **sites, siz
         own(arena, &copies[i].file);
         own(arena, &copies[i].inlined_at);
         own(arena, &copies[i].instruction);
+        own(arena, &copies[i].lane_addresses);
+        own(arena, &copies[i].fixes);
     }
     *sites = copies;
 }

@@ -17,7 +17,19 @@ extern const char schema_sql[];
  * migrations[N] turns format N into N + 1. A new format adds its SQL here, and a profile that it
  * wrote to tests/fixtures/.
  */
-static const char *const migrations[PROFILE_FORMAT_VERSION] = {0};
+static const char *const migrations[PROFILE_FORMAT_VERSION] = {
+    [1] = "ALTER TABLE kernel_figure ADD low NUMERIC;"
+          "ALTER TABLE kernel_figure ADD high NUMERIC;"
+          "ALTER TABLE sample_figure ADD low NUMERIC;"
+          "ALTER TABLE sample_figure ADD high NUMERIC;"
+          "ALTER TABLE sample ADD executed TEXT;"
+          "ALTER TABLE sample ADD blocks_sampled INTEGER;"
+          "ALTER TABLE sample ADD limiter TEXT;"
+          "ALTER TABLE site ADD lane_addresses TEXT;"
+          "ALTER TABLE site ADD fixes TEXT;"
+          "UPDATE sample SET executed = 'ptx' WHERE source = 'simulated' AND EXISTS"
+          " (SELECT 1 FROM sample_figure WHERE sample_id = sample.id AND value NOTNULL)",
+};
 
 /* The first 100 bytes of a SQLite file. Numbers are big-endian. */
 struct header {

@@ -8,7 +8,7 @@
 #include "schemas/store/sql.h"
 
 #define PROFILE_APPLICATION_ID 0x57535441 /* "WSTA" */
-#define PROFILE_FORMAT_VERSION 1
+#define PROFILE_FORMAT_VERSION 2
 
 /* Opens to write; "" is a temporary file that vanishes on closing. NULL on failure. */
 sqlite3 *database_open(const char *path, bool create, struct error *err);

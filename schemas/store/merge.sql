@@ -49,7 +49,7 @@ INSERT INTO main.kernel
     SELECT new, mangled_name, name, arch, code_hash, module, ambiguous
     FROM part.kernel JOIN new_kernel ON old = id WHERE fresh;
 INSERT INTO main.kernel_figure
-    SELECT new, metric, value, source, bound, cause
+    SELECT new, metric, value, source, bound, cause, low, high
     FROM part.kernel_figure JOIN new_kernel ON old = kernel_id WHERE fresh;
 
 INSERT INTO main.shape
@@ -76,16 +76,17 @@ INSERT INTO main.copy
     FROM part.copy;
 
 INSERT INTO main.sample
-    SELECT id + shift.sample, shape_id + shift.shape, source, ordinal, weight
+    SELECT id + shift.sample, shape_id + shift.shape, source, ordinal, weight, executed,
+           blocks_sampled, limiter
     FROM part.sample, shift;
 INSERT INTO main.sample_figure
-    SELECT sample_id + shift.sample, metric, value, source, bound, cause
+    SELECT sample_id + shift.sample, metric, value, source, bound, cause, low, high
     FROM part.sample_figure, shift;
 
 INSERT INTO main.site
     SELECT NULL, new, sample_id + (SELECT sample FROM shift), kind, file, line, inlined_at, bytes,
            in_loop, instruction, ptx_line, width_bytes, requests, wavefronts, conflicts, sectors,
-           ideal_sectors, stride_bytes
+           ideal_sectors, stride_bytes, lane_addresses, fixes
     FROM part.site LEFT JOIN new_kernel ON old = kernel_id
     WHERE kernel_id IS NULL OR fresh ORDER BY id;
 

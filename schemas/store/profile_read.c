@@ -181,7 +181,7 @@ static const struct query small_tables[] = {
     {"kernel",
      "SELECT id, mangled_name, name, arch, code_hash, module, ambiguous FROM kernel ORDER BY id",
      take_kernel},
-    {"kernel_figure", "SELECT kernel_id, metric, " FIGURE_COLUMNS " FROM kernel_figure AS figure",
+    {"kernel_figure", "SELECT kernel_id, " METRIC_COLUMNS " FROM kernel_figure AS figure",
      take_kernel_figure},
     {"site",
      "SELECT kernel_id, " SITE_COLUMNS " FROM site WHERE kernel_id NOTNULL ORDER BY kernel_id, id",

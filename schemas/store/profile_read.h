@@ -90,6 +90,7 @@ struct sample_row {
     enum source source;
     bool cold; /* the shape's first launch */
     uint64_t weight;
+    struct simulation_record simulation; /* its string lasts for the call alone */
 };
 
 /* Each may be NULL, and its table is then not read. Returning false means out of memory. */

@@ -16,6 +16,7 @@ struct visit {
     int64_t sample_id;
     struct sample_row sample;
     struct figures figures;
+    struct text limiter;
 };
 
 static void step_launch(sqlite3_context *call, int count, sqlite3_value **columns)
@@ -100,7 +101,8 @@ static bool take_activity(void *context, struct row *row)
            visitor->activity(visitor->context, &activity);
 }
 
-#define SAMPLE_COLUMNS "shape_id, sample.source, ordinal = 0, max(weight, 1)"
+#define SAMPLE_COLUMNS \
+    "shape_id, sample.source, ordinal = 0, max(weight, 1), executed, blocks_sampled, limiter"
 
 static struct sample_row take_sample(struct row *row)
 {
@@ -109,6 +111,12 @@ static struct sample_row take_sample(struct row *row)
     sample.source = source_from_name(row_word(row));
     sample.cold = row_integer(row, 0);
     sample.weight = row_integer(row, 1);
+
+    int executed = string_index(executed_names, EXECUTED_COUNT, row_word(row));
+    int64_t blocks_sampled = row_integer(row, 0);
+
+    sample.simulation =
+        (struct simulation_record){MAX(executed, 0), MAX(blocks_sampled, 0), row_text(row)};
     return sample;
 }
 
@@ -132,6 +140,12 @@ static bool take_sample_figure(void *context, struct row *row)
         visit->figures = (struct figures){0};
     }
     visit->sample = take_sample(row);
+    if (visit->sample.simulation.limiter) {
+        /* The sample is handed over once its rows are past. */
+        text_clear(&visit->limiter);
+        text_add(&visit->limiter, visit->sample.simulation.limiter);
+        visit->sample.simulation.limiter = text_string(&visit->limiter);
+    }
     row_metric(row, &visit->figures);
     return true;
 }
@@ -157,7 +171,7 @@ bool profile_visit(const struct profile *profile, const struct profile_visitor *
         take_activity};
     static const struct query samples = {
         "sample",
-        "SELECT sample_id, " SAMPLE_COLUMNS ", metric, " FIGURE_COLUMNS " FROM sample_figure AS "
+        "SELECT sample_id, " SAMPLE_COLUMNS ", " METRIC_COLUMNS " FROM sample_figure AS "
         "figure CROSS JOIN sample ON sample.id = sample_id ORDER BY sample_id",
         take_sample_figure};
     static const struct query sites = {"sample",
@@ -168,10 +182,14 @@ bool profile_visit(const struct profile *profile, const struct profile_visitor *
 
     if (visitor->launch && !visit_launches(store_database(profile->store), &visit, err))
         return false;
-    return visit.stopped ||
-           ((!visitor->copy || row_query(profile, &copies, &visit, NULL, err)) &&
-            (!visitor->activity || row_query(profile, &activity, &visit, NULL, err)) &&
-            (!visitor->sample || row_query(profile, &samples, &visit, NULL, err)) &&
-            (hand_over_sample(&visit) || error_no_memory(err)) &&
-            (!visitor->site || row_query(profile, &sites, &visit, NULL, err)));
+
+    bool ok = visit.stopped ||
+              ((!visitor->copy || row_query(profile, &copies, &visit, NULL, err)) &&
+               (!visitor->activity || row_query(profile, &activity, &visit, NULL, err)) &&
+               (!visitor->sample || row_query(profile, &samples, &visit, NULL, err)) &&
+               (hand_over_sample(&visit) || error_no_memory(err)) &&
+               (!visitor->site || row_query(profile, &sites, &visit, NULL, err)));
+
+    text_free(&visit.limiter);
+    return ok;
 }

@@ -40,13 +40,13 @@ static const struct {
     [PUT_PROCESS] = {"REPLACE INTO process VALUES", "(1, ?, 1, ?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
     [PUT_DEVICE] = {"INSERT INTO device VALUES", "(?, 1, ?,?,?,?,?,?,?)"},
     [PUT_KERNEL] = {"INSERT INTO kernel VALUES", "(?,?,?,?,?,?,?)"},
-    [PUT_KERNEL_FIGURE] = {"INSERT INTO kernel_figure VALUES", "(?,?,?,?,?,?)"},
+    [PUT_KERNEL_FIGURE] = {"INSERT INTO kernel_figure VALUES", "(?,?,?,?,?,?,?,?)"},
     [PUT_SHAPE] = {"INSERT INTO shape VALUES", "(?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
     [PUT_RANGE] = {"INSERT INTO nvtx_range VALUES", "(?,?)"},
-    [PUT_SAMPLE] = {"INSERT INTO sample VALUES", "(?,?,?,?,?)"},
-    [PUT_SAMPLE_FIGURE] = {"INSERT INTO sample_figure VALUES", "(?,?,?,?,?,?)"},
+    [PUT_SAMPLE] = {"INSERT INTO sample VALUES", "(?,?,?,?,?,?,?,?)"},
+    [PUT_SAMPLE_FIGURE] = {"INSERT INTO sample_figure VALUES", "(?,?,?,?,?,?,?,?)"},
     [ADD_SAMPLE_WEIGHT] = {"UPDATE sample", "SET weight = weight + ? WHERE id = ?"},
-    [PUT_SITE] = {"INSERT INTO site VALUES", "(NULL, ?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
+    [PUT_SITE] = {"INSERT INTO site VALUES", "(NULL, ?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
     [PUT_LAUNCH] = {"INSERT INTO launch VALUES", "(NULL, ?,?,?,?,?,?,?)"},
     /* OR FAIL spares SQLite a journal for undoing the one statement. */
     [PUT_LAUNCHES] = {"INSERT OR FAIL INTO launch VALUES", "(NULL, ?,?,?,?,?,?,?)",
@@ -297,6 +297,8 @@ static void put_site(struct profile_writer *writer, uint32_t kernel_id, uint32_t
     put_integer_if(&row, simulated, site->sectors);
     put_integer_if(&row, simulated, site->ideal_sectors);
     put_integer_if(&row, site->has_stride, site->stride_bytes);
+    put_text(&row, site->lane_addresses);
+    put_text(&row, site->fixes);
     row_end(&row);
 }
 
@@ -356,6 +358,9 @@ void profile_put_sample(struct profile_writer *writer, uint32_t id,
     put_text(&row, source_name(sample->source));
     put_integer(&row, sample->ordinal);
     put_integer(&row, MAX(sample->weight, 1));
+    put_text(&row, executed_names[sample->simulation.executed]);
+    put_positive(&row, sample->simulation.blocks_sampled);
+    put_text(&row, sample->simulation.limiter);
     row_end(&row);
     put_figures(writer, PUT_SAMPLE_FIGURE, id, &sample->figures);
     for (size_t i = 0; i < sample->site_count; i++)

@@ -114,6 +114,8 @@ bool row_site(struct row *row, struct site_record *site)
     site->stride_bytes = row_integer(row, INT64_MIN);
     site->has_stride = site->stride_bytes != INT64_MIN;
     site->stride_bytes *= site->has_stride;
+    site->lane_addresses = row_text(row);
+    site->fixes = row_text(row);
     return kind >= 0;
 }
 

@@ -36,14 +36,17 @@ uint32_t row_reference(struct row *row, const id_list *ids);
 uint32_t row_optional_reference(struct row *row, const id_list *ids);
 enum cause row_cause(struct row *row);
 
-#define FIGURE_COLUMNS "value, figure.source, bound, cause"
+/* Takes a value, its source, its bound and its cause. */
 struct figure row_figure(struct row *row);
-/* A metric's key, then its figure. One that a later release added is passed over. */
+
+#define METRIC_COLUMNS "metric, value, figure.source, bound, cause, low, high"
+/* A metric that a later release added is passed over. */
 void row_metric(struct row *row, struct figures *figures);
 
 #define SITE_COLUMNS                                                                     \
     "kind, file, line, inlined_at, bytes, in_loop, instruction, ptx_line, width_bytes, " \
-    "requests, wavefronts, conflicts, sectors, ideal_sectors, stride_bytes"
+    "requests, wavefronts, conflicts, sectors, ideal_sectors, stride_bytes, "            \
+    "lane_addresses, fixes"
 /* False for a kind of site that a later release added. */
 bool row_site(struct row *row, struct site_record *site);
 

@@ -14,3 +14,8 @@ const char *const copy_kind_names[COPY_KIND_COUNT] = {
     [COPY_DEVICE_TO_DEVICE] = "DtoD", [COPY_PEER] = "PtoP",
     [COPY_HOST_TO_HOST] = "HtoH",     [COPY_SET] = "set",
 };
+
+const char *const executed_names[EXECUTED_COUNT] = {
+    [EXECUTED_MACHINE_CODE] = "machine-code",
+    [EXECUTED_PTX] = "ptx",
+};

@@ -52,7 +52,7 @@ enum site_kind {
     SITE_KIND_COUNT
 };
 
-/* A place in a kernel: a source line of the cubin, or a PTX instruction of a simulated launch. */
+/* A place in a kernel: a source line of the cubin, or an instruction of a simulated launch. */
 struct site_record {
     enum site_kind kind;
     const char *file;       /* NULL without -lineinfo */
@@ -70,6 +70,9 @@ struct site_record {
     uint64_t requests, wavefronts, conflicts, sectors, ideal_sectors;
     bool has_stride;
     int64_t stride_bytes; /* between neighbouring lanes, in the costliest request */
+    const char
+        *lane_addresses; /* in that request, if shared: "0 128 - ...", '-' for an idle lane */
+    const char *fixes;   /* best first, a line each: "pad row_bytes=128 pad_bytes=4 ..." */
 };
 
 struct kernel_record {
@@ -120,6 +123,16 @@ struct copy_record {
     int64_t start_ns, duration_ns; /* the duration is -1 where there is none */
 };
 
+/* The form of a kernel's code that the simulator ran. */
+enum executed { EXECUTED_NOTHING, EXECUTED_MACHINE_CODE, EXECUTED_PTX, EXECUTED_COUNT };
+
+/* How a launch was simulated. Zeroed, it was not. */
+struct simulation_record {
+    enum executed executed;
+    uint64_t blocks_sampled; /* how many of the grid's blocks ran */
+    const char *limiter;     /* the busiest resource; a string that lasts as long as the process */
+};
+
 /*
  * The traffic of one launch. A measured sample's METRIC_DURATION_NS is its time under counters. A
  * sample with causes alone says why the shape has no figures from that source.
@@ -132,6 +145,7 @@ struct sample_record {
     struct figures figures;
     const struct site_record *sites;
     size_t site_count;
+    struct simulation_record simulation;
 };
 
 struct note_record {
@@ -155,4 +169,5 @@ struct activity_record {
 
 /* The words that profiles store. */
 extern const char *const site_kind_names[SITE_KIND_COUNT];
+extern const char *const executed_names[EXECUTED_COUNT]; /* NULL for nothing */
 extern const char *const copy_kind_names[COPY_KIND_COUNT];

@@ -113,7 +113,10 @@ CREATE TABLE sample (
     shape_id INTEGER NOT NULL REFERENCES shape,
     source TEXT NOT NULL,    -- measured or simulated
     ordinal INTEGER NOT NULL, -- among the shape's launches: 0 is the first, and cold
-    weight INTEGER NOT NULL  -- how many launches, from that one on, gave exactly these figures
+    weight INTEGER NOT NULL, -- how many launches, from that one on, gave exactly these figures
+    executed TEXT,           -- what the simulator ran: machine-code or ptx
+    blocks_sampled INTEGER,  -- how many of the grid's blocks it ran
+    limiter TEXT             -- the resource that it found busiest
 );
 
 CREATE TABLE kernel_figure (
@@ -123,6 +126,8 @@ CREATE TABLE kernel_figure (
     source TEXT,  -- measured, compiled or simulated
     bound TEXT,   -- at_most, at_least or estimate; NULL if exact
     cause TEXT,   -- why the value is missing, or only a bound
+    low NUMERIC,  -- an estimate's range, where known
+    high NUMERIC,
     PRIMARY KEY (kernel_id, metric)
 ) WITHOUT ROWID;
 
@@ -134,11 +139,13 @@ CREATE TABLE sample_figure (
     source TEXT,
     bound TEXT,
     cause TEXT,
+    low NUMERIC,
+    high NUMERIC,
     PRIMARY KEY (sample_id, metric)
 ) WITHOUT ROWID;
 
 CREATE TABLE site (
-    -- A source line of a kernel's cubin, or a PTX instruction of a simulated sample.
+    -- A source line of a kernel's cubin, or an instruction of a simulated sample.
     id INTEGER PRIMARY KEY,
     kernel_id INTEGER REFERENCES kernel, -- one of these two is set
     sample_id INTEGER REFERENCES sample,
@@ -156,7 +163,9 @@ CREATE TABLE site (
     conflicts INTEGER,
     sectors INTEGER,
     ideal_sectors INTEGER,
-    stride_bytes INTEGER -- between neighbouring lanes, where that is constant
+    stride_bytes INTEGER, -- between neighbouring lanes, where that is constant
+    lane_addresses TEXT,  -- of the costliest shared request: 32 words, '-' for an idle lane
+    fixes TEXT            -- tested remedies, best first: a kind and KEY=NUMBER words on a line each
 );
 
 CREATE TABLE device_activity (

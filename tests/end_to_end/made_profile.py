@@ -51,7 +51,7 @@ class MadeProfile:
         self.db = sqlite3.connect(path)
         self.db.executescript(
             "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-            "PRAGMA application_id = 0x57535441; PRAGMA user_version = 1;"
+            "PRAGMA application_id = 0x57535441; PRAGMA user_version = 2;"
             + (ROOT / "schemas/tables/schema.sql").read_text()
         )
         self.clock_ns = 0

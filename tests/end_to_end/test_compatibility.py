@@ -54,6 +54,11 @@ class Compatibility(harness.Case):
         self.warpstat("diff", FORMAT_1, FORMAT_1, "--fail-on", "spill_store_bytes>+0")
         self.assertEqual(hashlib.sha256(FORMAT_1.read_bytes()).digest(), digest)
 
+    def test_format_1_simulated_nothing_but_ptx(self):
+        self.warpstat("merge", "-o", self.profile, FORMAT_1)
+        rows = self.query("SELECT DISTINCT source, executed FROM sample ORDER BY 1")
+        self.assertEqual(rows, [("measured", None), ("simulated", "ptx")])
+
     def test_the_documented_queries_give_rows(self):
         self.warpstat("merge", "-o", self.profile, FORMAT_1)
         queries = re.findall(

@@ -122,6 +122,9 @@ static void write_launches(struct json *json, const struct launches *launches)
     optional_string(json, "range", launches->range);
     json_number(json, "launches_in_graphs", (double)launches->in_graphs);
     json_number(json, "launches_sampled", (double)launches->sampled);
+    optional_string(json, "executed", executed_names[launches->simulation.executed]);
+    optional_integer(json, "blocks_sampled", (int64_t)launches->simulation.blocks_sampled, 1);
+    optional_string(json, "limiter", launches->simulation.limiter);
     if (launches->time_share > 0)
         json_number(json, "time_share", launches->time_share);
     write_spread(json, "traced", &launches->traced);
