@@ -10,6 +10,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 #define CHUNK_BYTES (16 * KIB)
 
 static bool failed(const char *verb, const char *path, struct error *err)
@@ -165,6 +167,15 @@ bool file_list(const char *directory, struct arena *arena, string_list *paths, s
 bool file_exists(const char *path)
 {
     return access(path, F_OK) == 0;
+}
+
+int64_t file_modified_ns(const char *path)
+{
+    struct stat status;
+
+    if (!path || stat(path, &status) != 0)
+        return 0;
+    return status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec;
 }
 
 bool file_is_directory(const char *path)

@@ -28,6 +28,8 @@ bool file_list(const char *directory, struct arena *arena, string_list *paths, s
 
 bool file_exists(const char *path);
 bool file_is_directory(const char *path);
+/* Since 1970; 0 for NULL, and if there is no such file. */
+int64_t file_modified_ns(const char *path);
 /* As mkdir -p. */
 bool file_make_directories(const char *path, struct error *err);
 /* As rm -rf. */

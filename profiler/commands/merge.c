@@ -1,9 +1,8 @@
 #include <signal.h>
 
-#include "profiler/cli/cli.h"
 #include "profiler/commands/commands.h"
-#include "schemas/store/database.h"
 #include "schemas/store/locate.h"
+#include "schemas/store/replace.h"
 
 struct merge_options {
     const char *output;
@@ -23,7 +22,7 @@ static int merge_main(int argc, char **argv)
         return cli_usage_error(&merge_command, "there is nothing to merge");
     /* At a file-size limit, fail with a message rather than die and leave a draft. */
     signal(SIGXFSZ, SIG_IGN);
-    bool ok = database_may_replace(options.output, &err);
+    bool ok = replace_is_allowed(options.output, &err);
 
     for (size_t i = 0; ok && i < files.count; i++)
         ok = locate_profile(files.items[i], &arena, &inputs, &err);

@@ -7,14 +7,16 @@
 #include "base/clock.h"
 #include "profiler/commands/commands.h"
 #include "profiler/launcher/empty.h"
+#include "profiler/launcher/own_part.h"
 #include "profiler/launcher/program.h"
+#include "profiler/launcher/publish.h"
 #include "profiler/launcher/revision.h"
-#include "profiler/launcher/session.h"
 #include "profiler/launcher/stuck.h"
 #include "profiler/views/report/terminal.h"
 #include "schemas/session/environment.h"
 #include "schemas/session/parts.h"
-#include "schemas/store/database.h"
+#include "schemas/session/ranks.h"
+#include "schemas/store/replace.h"
 
 struct launcher {
     struct run_options options;
@@ -23,46 +25,15 @@ struct launcher {
     struct environment environment;
     struct facts facts;
     struct run_record run;
+    struct stuck_watch watch;
+    struct census census; /* of the published profile */
     struct arena arena;
 };
 
-/*
- * The launcher's own rows go into parts like any process's, a new one each time. `finish_part`
- * gives the part its name, so that no reader ever sees half of one.
- */
-static struct profile_writer *begin_part(struct launcher *launcher, const char **stem,
-                                         struct error *err)
+static bool begin_part(struct launcher *launcher, struct own_part *part, struct error *err)
 {
-    struct arena *arena = &launcher->arena;
-
-    *stem = arena_printf(arena, "%s/" PART_LAUNCHER "%s", launcher->destination.session,
-                         parts_unique_name(arena, clock_wall_ns()));
-    const char *path = arena_printf(arena, "%s" PART_NEW, *stem);
-    struct profile_writer *writer = NULL;
-
-    if (arena->failed)
-        error_no_memory(err);
-    else if (file_make_directories(launcher->destination.session, err))
-        writer = profile_begin(path, true, 0, err);
-    if (writer)
-        profile_put_run(writer, &launcher->run);
-    else if (path)
-        parts_remove(path);
-    return writer;
-}
-
-static bool finish_part(struct launcher *launcher, struct profile_writer *writer, const char *stem,
-                        struct error *err)
-{
-    const char *draft = arena_printf(&launcher->arena, "%s" PART_NEW, stem);
-    const char *path = arena_printf(&launcher->arena, "%s" PART_DONE, stem);
-
-    if (!profile_commit(writer, err) || !draft || !path) {
-        if (draft)
-            parts_remove(draft);
-        return false;
-    }
-    return rename(draft, path) == 0 || error_set(err, "%s", strerror(errno));
+    return own_part_begin(part, launcher->destination.session, &launcher->run, &launcher->arena,
+                          err);
 }
 
 /* Before the program starts, so that a killed run still knows its command and its host. */
@@ -70,7 +41,7 @@ static bool record_start(struct launcher *launcher, int repetition, struct error
 {
     const struct run_options *options = &launcher->options;
     struct run_record *run = &launcher->run;
-    const char *stem;
+    struct own_part part;
 
     run->key = arena_printf(&launcher->arena, "%s/%d", launcher->destination.key, repetition);
     run->repetition = repetition;
@@ -78,55 +49,51 @@ static bool record_start(struct launcher *launcher, int repetition, struct error
     run->exit_code = -1;
     if (!run->key || !environment_name_run(&launcher->environment, run->key, run->started_ns))
         return error_no_memory(err);
-    struct profile_writer *writer = begin_part(launcher, &stem, err);
+    bool ok = begin_part(launcher, &part, err);
 
-    if (writer) {
+    if (ok) {
         array_each (fact, &launcher->facts.list)
-            profile_put_fact(writer, fact->key, fact->value);
+            profile_put_fact(part.writer, fact->key, fact->value);
         if (options->delay_ms || options->duration_ms || options->wait_for_start)
-            profile_put_note(writer, &(struct note_record){CAUSE_OUTSIDE_WINDOW});
+            profile_put_note(part.writer, &(struct note_record){CAUSE_OUTSIDE_WINDOW});
     }
-    return (writer && finish_part(launcher, writer, stem, err)) ||
+    return (ok && own_part_finish(&part, err)) ||
            error_wrap(err, "cannot write %s", launcher->destination.name);
 }
 
 /* A failure here is left for the merge, which comes next, to meet and report. */
 static void record_end(struct launcher *launcher, struct outcome outcome, bool parts_vanished)
 {
-    const char *stem;
+    struct own_part part;
 
     launcher->run.exit_code = outcome.exit_code;
     launcher->run.signal = outcome.signal;
-    struct profile_writer *writer = begin_part(launcher, &stem, NULL);
-
-    if (!writer)
+    if (!begin_part(launcher, &part, NULL))
         return;
     if (parts_vanished)
-        profile_put_note(writer, &(struct note_record){
-                                     CAUSE_RECORDING_STOPPED,
-                                     .detail = "Its parts were deleted while the program ran."});
-    stuck_record(launcher->destination.session, writer);
-    finish_part(launcher, writer, stem, NULL);
+        profile_put_note(
+            part.writer,
+            &(struct note_record){CAUSE_RECORDING_STOPPED,
+                                  .detail = "Its parts were deleted while the program ran."});
+    stuck_record(launcher->destination.session, part.writer);
+    own_part_finish(&part, NULL);
 }
 
 static bool publish(struct launcher *launcher, struct publication *publication, bool final,
                     struct error *err)
 {
-    struct census census;
-    const char *stem;
+    struct census *census = &launcher->census;
+    struct own_part part;
 
-    if (!session_publish(&launcher->destination, publication, err) ||
-        !census_take(launcher->destination.file, &census, err))
+    if (!publish_parts(&launcher->destination, publication, err) ||
+        !census_take(launcher->destination.file, census, err))
         return false;
-    if (census.launches || publication->running || !final)
+    if (census->launches || publication->running || !final)
         return true;
-    struct profile_writer *writer = begin_part(launcher, &stem, err);
-
-    if (!writer)
+    if (!begin_part(launcher, &part, err))
         return false;
-    empty_explain(writer, &census, &launcher->facts, launcher->program.path);
-    return finish_part(launcher, writer, stem, err) &&
-           session_publish(&launcher->destination, publication, err);
+    empty_explain(part.writer, census, &launcher->facts, launcher->program.path);
+    return own_part_finish(&part, err) && publish_parts(&launcher->destination, publication, err);
 }
 
 static void summarize(const struct launcher *launcher, const struct publication *publication,
@@ -135,7 +102,12 @@ static void summarize(const struct launcher *launcher, const struct publication 
     const char *name = launcher->destination.name;
     struct error err;
 
-    if (turn == TURN_PARTIAL)
+    if (turn == TURN_PARTIAL && launcher->destination.job.attempts_look_alike)
+        cli_say(
+            "only %d of the job's ranks ran; `warpstat report %s` shows that. A rank that starts "
+            "later begins a new attempt, and `warpstat merge -o FILE %s.d/*` joins attempts",
+            ranks_ended, name, name);
+    else if (turn == TURN_PARTIAL)
         cli_say("%d rank%s ended so far; `warpstat report %s` shows them and any that follow",
                 ranks_ended, ranks_ended == 1 ? " has" : "s have", name);
     else if (!report_print_summary(name, &err))
@@ -146,21 +118,30 @@ static void summarize(const struct launcher *launcher, const struct publication 
                 publication->running == 1 ? "it" : "them");
 }
 
+static void point_to_earlier_profile(struct launcher *launcher)
+{
+    const char *old =
+        arena_printf(&launcher->arena, "%s" REPLACED_SUFFIX, launcher->destination.file);
+
+    if (!launcher->census.launches && old && file_exists(old))
+        cli_say("this run recorded no launch, so an earlier profile is kept as %s", old);
+}
+
 static void conclude(struct launcher *launcher)
 {
     const struct destination *destination = &launcher->destination;
     struct publication publication = {0};
     struct error err;
     int ranks_ended = 0;
-    enum turn turn = session_take_turn(destination, &ranks_ended);
+    enum turn turn = publish_take_turn(destination, &ranks_ended);
 
     if (turn == TURN_NONE)
         return;
     bool published = publish(launcher, &publication, turn == TURN_FINAL, &err);
 
     if (published && turn == TURN_FINAL)
-        session_tidy(destination, &publication);
-    session_end_turn(destination);
+        publish_tidy(destination, &publication);
+    publish_end_turn(destination);
     if (!published && file_exists(destination->session))
         cli_say("%s. What was recorded is kept, and `warpstat report %s` reads it.", err.message,
                 destination->name);
@@ -168,6 +149,8 @@ static void conclude(struct launcher *launcher)
         cli_fail(&err);
     else if (!launcher->options.quiet)
         summarize(launcher, &publication, turn, ranks_ended);
+    if (published && !launcher->options.quiet)
+        point_to_earlier_profile(launcher);
     publication_free(&publication);
 }
 
@@ -198,26 +181,35 @@ static void describe_run(struct launcher *launcher)
         cupti_search(&launcher->facts, NULL, &(struct cupti_query){launcher->options.cupti});
 }
 
+static void every_second(void *context)
+{
+    struct launcher *launcher = context;
+
+    stuck_check(&launcher->watch);
+    if (launcher->destination.shared)
+        ranks_keep_alive(launcher->destination.session, &launcher->destination.job);
+}
+
 static struct outcome run_repeatedly(struct launcher *launcher)
 {
     const struct destination *destination = &launcher->destination;
-    struct stuck_watch watch = {destination->session};
     struct outcome outcome = {0};
     struct error err;
 
+    launcher->watch.session = destination->session;
     for (int repetition = 0; repetition < (int)launcher->options.repeat; repetition++) {
         if (!record_start(launcher, repetition, &err)) {
             cli_fail(&err);
             outcome.exit_code = STATUS_RUN_FAILED;
             break;
         }
-        outcome = program_run(&launcher->program, &launcher->environment, stuck_check, &watch);
+        outcome = program_run(&launcher->program, &launcher->environment, every_second, launcher);
         outcome.started |= repetition > 0;
         record_end(launcher, outcome, !file_exists(destination->session));
         if (outcome.exit_code != 0 || outcome.interrupted)
             break;
     }
-    map_free(&watch.seconds_seen);
+    map_free(&launcher->watch.seconds_seen);
     return outcome;
 }
 
@@ -230,7 +222,7 @@ static struct outcome launch(struct launcher *launcher)
 
     if (found != STATUS_OK ||
         !destination_name(launcher->options.output, &launcher->arena, destination, &err) ||
-        (destination->name && !database_may_replace(destination->name, &err)) ||
+        (destination->name && !replace_is_allowed(destination->name, &err)) ||
         !destination_claim(destination, &launcher->arena, &err)) {
         cli_fail(&err);
         return found != STATUS_OK ? (struct outcome){found} : outcome;

@@ -6,7 +6,7 @@
 #define FORMAT_UNSET (-1)
 #define TARGET_HELP "Write to FILE. Without --format, its extension chooses the form."
 
-/* False if writing there would lose an input or a profile. */
+/* False if writing there would lose an input, a profile, a source file or a program. */
 bool target_is_safe(const char *path, struct operands inputs, struct error *err);
 
 /* The index in `formats` of the one asked for, else of the file's extension, else the first. */

@@ -1,7 +1,6 @@
 #include "schemas/session/destination.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 
 #include "base/clock.h"
 #include "schemas/session/parts.h"
+#include "schemas/session/ranks.h"
 
 #define MOST_NAMES 1000000
 
@@ -59,17 +59,6 @@ static const char *expand(struct claim *claim, const char *pattern, struct error
     return result;
 }
 
-bool destination_mark(const struct destination *destination, const char *suffix)
-{
-    char path[PATH_MAX];
-
-    snprintf(path, sizeof path, "%s/rank-%d%s", destination->session, destination->job.rank,
-             suffix);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-
-    return descriptor >= 0 && close(descriptor) == 0;
-}
-
 static bool cannot_write(const struct claim *claim, struct error *err)
 {
     return error_set(err, "cannot write %s: %s", claim->destination->name, strerror(errno));
@@ -93,13 +82,22 @@ static const char *set_name(struct claim *claim, const char *name, const char *k
     return claim->arena->failed ? NULL : folder;
 }
 
+/* Parts are private unless everyone may read the profile that they will replace. */
+static mode_t session_mode(const char *file)
+{
+    struct stat status;
+
+    return stat(file, &status) != 0 || status.st_mode & S_IROTH ? ACCESSPERMS : S_IRWXU;
+}
+
 /* Another launcher that ends just then may remove the empty folder, so this tries again. */
 static bool make_session(const struct claim *claim, const char *folder)
 {
     for (int attempt = 0; attempt < 3; attempt++) {
         if (mkdir(folder, 0777) != 0 && errno != EEXIST)
             return false;
-        if (mkdir(claim->destination->session, 0777) == 0 || errno == EEXIST)
+        if (mkdir(claim->destination->session, session_mode(claim->destination->file)) == 0 ||
+            errno == EEXIST)
             return true;
     }
     return false;
@@ -149,10 +147,7 @@ static bool claim_fresh(struct claim *claim, const char *name, struct error *err
     return cannot_write(claim, err);
 }
 
-/*
- * Ranks cannot talk to each other, but all follow this rule: a session that has this rank's mark
- * already is an earlier start of the job, so take the next.
- */
+/* Every rank passes over the sessions of earlier attempts, and so all arrive at the same one. */
 static bool claim_shared(struct claim *claim, const char *name, struct error *err)
 {
     struct destination *destination = claim->destination;
@@ -170,7 +165,7 @@ static bool claim_shared(struct claim *claim, const char *name, struct error *er
             break;
         if (!name && file_exists(candidate) && !file_exists(destination->session))
             continue;
-        if (make_session(claim, folder) && destination_mark(destination, RANK_STARTED))
+        if (make_session(claim, folder) && ranks_join(destination->session, &destination->job))
             return true;
         if (errno != EEXIST)
             return cannot_write(claim, err);

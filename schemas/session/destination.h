@@ -28,8 +28,3 @@ bool destination_claim(struct destination *destination, struct arena *arena, str
 /* For a process with no launcher to merge for it: never shares, and never overwrites. */
 bool destination_claim_alone(struct destination *destination, struct arena *arena,
                              struct error *err);
-
-/* The files by which the launchers of a shared session count each other. */
-#define RANK_STARTED ".started"
-#define RANK_ENDED ".ended"
-bool destination_mark(const struct destination *destination, const char *suffix);

@@ -37,6 +37,17 @@ static struct job read_launcher(const struct launcher *launcher)
                         number_in(launcher->world_size)};
 }
 
+static bool attempts_look_alike(void)
+{
+    const char *run_id = getenv("TORCHELASTIC_RUN_ID");
+
+    /* torchrun's default id is "none", and ranks that are started by hand have no id at all. */
+    if (getenv("RANK"))
+        return !run_id || string_equal(run_id, "none");
+    return !getenv("PMIX_NAMESPACE") && !getenv("OMPI_MCA_ess_base_jobid") &&
+           !getenv("PMI_KVSNAME") && !getenv("PMI_JOBID") && !getenv("SLURM_STEP_ID");
+}
+
 struct job job_from_environment(void)
 {
     static const struct launcher slurm = {"SLURM_PROCID", "SLURM_LOCALID", "SLURM_NTASKS"};
@@ -51,6 +62,7 @@ struct job job_from_environment(void)
         job = (struct job){-1, -1, -1};
     for (size_t i = 0; i < COUNT_OF(ids) && !job.id; i++)
         job.id = getenv(ids[i]);
+    job.attempts_look_alike = job.rank >= 0 && attempts_look_alike();
     return job;
 }
 

@@ -25,24 +25,44 @@ char *parts_unique_name(struct arena *arena, int64_t time_ns)
     return host ? arena_printf(arena, "%s-%d-%" PRId64, host, getpid(), time_ns) : NULL;
 }
 
-bool parts_writer_runs(const char *part)
+bool parts_is_local(const char *unique_name)
 {
     struct arena arena = {0};
+    const char *prefix = arena_printf(&arena, "%s-", parts_host(&arena));
+    const char *rest =
+        prefix && string_starts(unique_name, prefix) ? unique_name + strlen(prefix) : "";
+    /* Only PID-TIME may follow, or the host "node" would own the names of "node-2". */
+    bool local = strchr(rest, '-') && strchr(rest, '-') == strrchr(rest, '-');
+
+    arena_free(&arena);
+    return local;
+}
+
+bool parts_process_runs(const char *unique_name)
+{
+    if (!parts_is_local(unique_name))
+        return false;
+
+    struct arena arena = {0};
     struct text status = {0};
-    const char *prefix = arena_printf(&arena, PART_PROCESS "%s-", parts_host(&arena));
-    const char *name = path_name(part);
-    bool runs = false;
+    const char *time = strrchr(unique_name, '-');
+    const char *pid = memrchr(unique_name, '-', (size_t)(time - unique_name));
+    const char *path = arena_printf(&arena, "/proc/%ld/status", strtol(pid + 1, NULL, 10));
+    /* A process whose first thread has left is shown as a zombie while its others run. */
+    bool runs = path && file_read(path, MIB, &status, NULL) &&
+                !(strstr(text_string(&status), "\nState:\tZ") &&
+                  strstr(text_string(&status), "\nThreads:\t1\n"));
 
-    if (prefix && string_starts(name, prefix)) {
-        const char *pid = name + strlen(prefix);
-        const char *path = arena_printf(&arena, "/proc/%.*s/status", (int)strcspn(pid, "-"), pid);
-
-        runs = path && file_read(path, MIB, &status, NULL) &&
-               !strstr(text_string(&status), "\nState:\tZ");
-    }
     text_free(&status);
     arena_free(&arena);
     return runs;
+}
+
+bool parts_writer_runs(const char *part)
+{
+    const char *name = path_name(part);
+
+    return string_starts(name, PART_PROCESS) && parts_process_runs(name + strlen(PART_PROCESS));
 }
 
 bool parts_list(const char *session, struct arena *arena, string_list *parts, struct error *err)

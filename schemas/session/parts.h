@@ -26,6 +26,10 @@
 char *parts_unique_name(struct arena *arena, int64_t time_ns);
 const char *parts_host(struct arena *arena);
 
+/* Whether a unique name was made on this host; and whether the process that made it still runs. */
+bool parts_is_local(const char *unique_name);
+bool parts_process_runs(const char *unique_name);
+
 /* Whether the part's writer is a process of this host that still runs. */
 bool parts_writer_runs(const char *part);
 

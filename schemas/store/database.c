@@ -193,17 +193,3 @@ bool database_check(const char *path, int *format_version, struct error *err)
     *format_version = (int)version;
     return true;
 }
-
-bool database_may_replace(const char *path, struct error *err)
-{
-    struct stat status;
-    int version;
-
-    if (stat(path, &status) != 0 || (S_ISREG(status.st_mode) && status.st_size == 0))
-        return true;
-    if (S_ISDIR(status.st_mode))
-        return error_set(err, "cannot write %s: it is a directory", path);
-    if (access(path, W_OK) != 0)
-        return error_set(err, "cannot write %s: %s", path, strerror(errno));
-    return database_check(path, &version, err) || error_wrap(err, "will not overwrite it");
-}

@@ -25,8 +25,5 @@ bool database_create_schema(sqlite3 *db, struct error *err);
 bool database_check(const char *path, int *format_version, struct error *err);
 bool database_is_sqlite(const char *path);
 
-/* True unless something that is not a profile stands at the path. */
-bool database_may_replace(const char *path, struct error *err);
-
 /* Brings a private copy of an older profile up to PROFILE_FORMAT_VERSION. */
 bool database_migrate(sqlite3 *db, int format_version, struct error *err);

@@ -1,21 +1,10 @@
 #include "schemas/store/locate.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/clock.h"
 #include "schemas/session/parts.h"
 #include "schemas/store/database.h"
-
-/* 0 if there is no such file. */
-static int64_t modified_ns(const char *path)
-{
-    struct stat status;
-
-    if (!path || stat(path, &status) != 0)
-        return 0;
-    return status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec;
-}
+#include "schemas/store/replace.h"
 
 struct session {
     const char *path;
@@ -40,7 +29,7 @@ static session_list list_sessions(const char *file, struct arena *arena)
 
         parts_list(*path, arena, &parts, NULL);
         array_each (part, &parts) {
-            session.modified_ns = MAX(session.modified_ns, modified_ns(*part));
+            session.modified_ns = MAX(session.modified_ns, file_modified_ns(*part));
             session.has_launcher |= string_starts(path_name(*part), PART_LAUNCHER);
         }
         if (parts.count && !array_push(&sessions, session))
@@ -68,7 +57,7 @@ static bool add_file(const char *file, struct arena *arena, merge_inputs *inputs
 {
     session_list sessions = list_sessions(file, arena);
     const struct session *unmerged = NULL;
-    int64_t file_ns = modified_ns(file);
+    int64_t file_ns = file_modified_ns(file);
     bool ok;
 
     array_each (session, &sessions)
@@ -119,8 +108,9 @@ static const char *profile_at(const char *entry, struct arena *arena, int64_t *t
     *time_ns = 0;
     if (file_is_directory(entry))
         return owner_of_parts(entry, arena, time_ns);
-    *time_ns = modified_ns(entry);
-    if (path_name(entry)[0] == '.' || string_ends(entry, PART_NEW))
+    *time_ns = file_modified_ns(entry);
+    if (path_name(entry)[0] == '.' || string_ends(entry, PART_NEW) ||
+        string_ends(entry, REPLACED_SUFFIX))
         return NULL;
     if (string_ends(entry, PART_LIVE) || string_ends(entry, PART_DONE))
         return entry;

@@ -1,7 +1,6 @@
 #include "schemas/store/merge.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,6 +8,8 @@
 #include "base/clock.h"
 #include "schemas/session/parts.h"
 #include "schemas/store/database.h"
+#include "schemas/store/replace.h"
+#include "schemas/store/secrets.h"
 #include "schemas/store/snapshot.h"
 
 extern const char merge_sql[];
@@ -132,12 +133,26 @@ static const struct merge_input *sole_finished_process(const merge_inputs *input
     return version == PROFILE_FORMAT_VERSION ? found : NULL;
 }
 
+/* masked(command), for merge.sql. */
+static void masked(sqlite3_context *call, int count, sqlite3_value **arguments)
+{
+    struct arena arena = {0};
+    const char *command = (const char *)sqlite3_value_text(arguments[0]);
+
+    (void)count;
+    sqlite3_result_text(call, secrets_mask(&arena, command), -1, SQLITE_TRANSIENT);
+    arena_free(&arena);
+}
+
 static bool begin(sqlite3 *db, bool is_empty, struct error *err)
 {
     /* No journal: a failed merge is thrown away whole. */
     static const char settings[] = "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
                                    "PRAGMA temp_store = MEMORY; BEGIN";
 
+    if (sqlite3_create_function(db, "masked", 1, SQLITE_UTF8, NULL, masked, NULL, NULL) !=
+        SQLITE_OK)
+        return sql_failed(db, err);
     return sql_execute(db, settings, err) && (!is_empty || database_create_schema(db, err)) &&
            sql_execute(db, "COMMIT", err);
 }
@@ -165,20 +180,6 @@ static sqlite3 *merge(const merge_inputs *inputs, const char *path, struct error
 sqlite3 *merge_to_temporary(const merge_inputs *inputs, struct error *err)
 {
     return merge(inputs, "", err);
-}
-
-/* The inputs may be deleted next, so their rows must be on the disk first. */
-static bool flush_and_rename(const char *from, const char *to, struct error *err)
-{
-    int descriptor = open(from, O_RDONLY | O_CLOEXEC);
-    bool ok =
-        descriptor >= 0 && (fsync(descriptor) == 0 || errno == EINVAL) && rename(from, to) == 0;
-
-    if (!ok)
-        error_format(err, "%s", strerror(errno));
-    if (descriptor >= 0)
-        close(descriptor);
-    return ok;
 }
 
 /* `merge -o rank-*.db`, with the output's name forgotten, would destroy the first rank. */
@@ -215,11 +216,11 @@ bool merge_to_file(const merge_inputs *inputs, const char *path, enum merge_repl
         arena_free(&arena);
         return error_no_memory(err);
     }
-    sqlite3 *db = merge(inputs, draft, err);
+    sqlite3 *db = replace_begin(draft, path, err) ? merge(inputs, draft, err) : NULL;
     bool ok = db && (replacing == MERGE_REPLACE_ANY || loses_no_rank(db, path, err));
 
     sqlite3_close(db);
-    ok = ok && flush_and_rename(draft, path, err);
+    ok = ok && replace_finish(draft, path, err);
     if (!ok) {
         unlink(draft);
         error_prepend(err, "%s was not written", path);

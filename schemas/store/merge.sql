@@ -10,7 +10,7 @@ CREATE TEMP TABLE shift AS SELECT
 
 -- The launcher knows more about a run than its processes do, and the worst status is the job's.
 INSERT INTO main.run
-    SELECT NULL, key, command, directory, label, revision, dirty, repetition, started_ns,
+    SELECT NULL, key, masked(command), directory, label, revision, dirty, repetition, started_ns,
            exit_code, signal, warpstat_version
     FROM part.run WHERE true ORDER BY id
     ON CONFLICT (key) DO UPDATE SET
@@ -28,7 +28,7 @@ INSERT INTO new_run SELECT old.id, new.id FROM part.run AS old JOIN main.run AS 
 
 INSERT INTO main.process
     SELECT id + shift.process, key, (SELECT new FROM new_run WHERE old = run_id), host, pid,
-           command, job, rank, local_rank, world_size, started_ns, ended_ns, complete, simulated,
+           masked(command), job, rank, local_rank, world_size, started_ns, ended_ns, complete, simulated,
            driver_version, cupti_version, cupti_path, dropped_records, untimed_records
     FROM part.process, shift;
 
@@ -99,7 +99,8 @@ INSERT INTO main.note
     FROM part.note, shift ORDER BY id;
 
 INSERT INTO main.fact
-    SELECT NULL, (SELECT new FROM new_run WHERE old = run_id), process_id + shift.process, key, value
+    SELECT NULL, (SELECT new FROM new_run WHERE old = run_id), process_id + shift.process, key,
+           CASE key WHEN 'command.elsewhere' THEN masked(value) ELSE value END
     FROM part.fact, shift ORDER BY id;
 
 INSERT OR IGNORE INTO main.metric SELECT key, unit, worse, meaning FROM part.metric;

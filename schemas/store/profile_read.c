@@ -1,7 +1,9 @@
-/* Loads a profile's small tables. */
+/* Loads a profile's small tables. Commands are masked here too, for profiles of older releases. */
 #include "schemas/store/profile_read.h"
 
+#include "base/text.h"
 #include "schemas/store/row.h"
+#include "schemas/store/secrets.h"
 
 struct loader {
     struct profile *profile;
@@ -16,7 +18,7 @@ static bool take_run(void *context, struct row *row)
     int64_t id = row_integer(row, 0);
 
     run.key = row_required_text(row);
-    run.command = row_text(row);
+    run.command = secrets_mask(&profile->arena, row_text(row));
     run.directory = row_text(row);
     run.label = row_text(row);
     run.revision = row_text(row);
@@ -38,7 +40,7 @@ static bool take_process(void *context, struct row *row)
     record->key = row_required_text(row);
     record->host = row_text(row);
     record->pid = row_integer(row, -1);
-    record->command = row_text(row);
+    record->command = secrets_mask(&profile->arena, row_text(row));
     record->job = row_text(row);
     record->rank = row_integer(row, -1);
     record->local_rank = row_integer(row, -1);
@@ -154,13 +156,16 @@ static bool take_note(void *context, struct row *row)
 
 static bool take_fact(void *context, struct row *row)
 {
+    struct profile *profile = ((struct loader *)context)->profile;
     struct fact_row fact;
 
     fact.run = row_reference(row, &row->ids->runs);
     fact.process = row_optional_reference(row, &row->ids->processes);
     fact.key = row_required_text(row);
     fact.value = row_text(row);
-    return array_push(&((struct loader *)context)->profile->facts, fact);
+    if (string_equal(fact.key, "command.elsewhere"))
+        fact.value = secrets_mask(&profile->arena, fact.value);
+    return array_push(&profile->facts, fact);
 }
 
 /* Each table comes after those that it refers to. */

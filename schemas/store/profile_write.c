@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "schemas/store/database.h"
+#include "schemas/store/secrets.h"
 
 /* Launches go in this many at a time, which halves SQLite's work for each. */
 #define LAUNCHES_PER_INSERT 64
@@ -61,6 +62,7 @@ struct profile_writer {
     sqlite3 *db;
     sqlite3_stmt *prepared[STATEMENT_COUNT];
     int64_t origin_ns;
+    struct arena masked_commands;
     bool failed;
     struct error failure;
 };
@@ -181,6 +183,7 @@ bool profile_commit(struct profile_writer *writer, struct error *err)
     if (!ok)
         error_format(err, "%s", writer->failure.message);
     sqlite3_close(writer->db);
+    arena_free(&writer->masked_commands);
     free(writer);
     return ok;
 }
@@ -201,7 +204,7 @@ void profile_put_run(struct profile_writer *writer, const struct run_record *run
     struct row row = row_begin(writer, PUT_RUN);
 
     put_text(&row, run->key);
-    put_text(&row, run->command);
+    put_text(&row, secrets_mask(&writer->masked_commands, run->command));
     put_text(&row, run->directory);
     put_text(&row, run->label);
     put_text(&row, run->revision);
@@ -221,7 +224,7 @@ void profile_put_process(struct profile_writer *writer, const struct process_rec
     put_text(&row, process->key);
     put_text(&row, process->host);
     put_positive(&row, process->pid);
-    put_text(&row, process->command);
+    put_text(&row, secrets_mask(&writer->masked_commands, process->command));
     put_text(&row, process->job);
     put_unless_negative(&row, process->rank);
     put_unless_negative(&row, process->local_rank);

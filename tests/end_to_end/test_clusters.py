@@ -144,6 +144,38 @@ class Slurm(JobCase):
         self.assertIn("tick", (self.dir / "job-12.html").read_text())
 
 
+class RanksStartedByHand(JobCase):
+    """RANK and WORLD_SIZE are the same in every attempt."""
+
+    def start_rank(self, rank, steps):
+        return self.start_run(*actor(steps), env={"RANK": str(rank), "WORLD_SIZE": "2"})
+
+    def second_attempt(self):
+        first_to_start = self.start_rank(1, "launch 2 touch ready await go")
+        harness.wait_until((self.dir / "ready").exists)
+        self.assertEqual(self.start_rank(0, "launch 1").wait(), 0)
+        (self.dir / "go").touch()
+        self.assertEqual(first_to_start.wait(), 0)
+        self.assertEqual(self.ranks(), [(0, 1), (1, 2)])
+
+    def test_after_an_attempt_that_ended(self):
+        self.start_rank(0, "launch 50").wait()
+        self.second_attempt()
+
+    def test_after_an_attempt_that_was_killed(self):
+        killed = self.start_rank(0, "launch 50 await never")
+        self.await_launches(50)
+        self.finish(killed)
+        self.second_attempt()
+
+    def test_attempts_stay_apart_until_they_are_merged(self):
+        self.start_rank(0, "launch 50").wait()
+        self.start_rank(1, "launch 2").wait()
+        self.assertEqual(self.ranks(), [(1, 2)])
+        self.warpstat("merge", "-o", "all.db", *self.dir.glob("profile.db.d/*"))
+        self.assertEqual(self.ranks(self.dir / "all.db"), [(0, 50), (1, 2)])
+
+
 class Containers(JobCase):
     def test_the_container_example(self):
         """A stand-in for docker mounts in a private namespace and clears the environment."""

@@ -25,6 +25,7 @@ class Processes(ActorCase):
     def test_on_a_gpu(self):
         for steps, expected in SCRIPTS.items():
             with self.subTest(steps):
+                self.profile.unlink(missing_ok=True)
                 self.act(steps)
                 self.assertEqual(self.processes(), expected)
                 self.assertEqual(self.files(), ["profile.db"])

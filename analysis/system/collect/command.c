@@ -31,7 +31,8 @@ static void add_wrappers(struct facts *facts, const char *const argv[])
             return;
         }
         if (is_one_of(name, elsewhere) || string_starts(*word, "--container-image")) {
-            facts_set(facts, "command.elsewhere", *word);
+            /* An image's address may hold a password. */
+            facts_printf(facts, "command.elsewhere", "%.*s", (int)strcspn(*word, "="), *word);
             return;
         }
         if (!is_one_of(path_name(argv[0]), transparent))

@@ -1,4 +1,4 @@
-/* The launcher's side of a session folder: merging its parts, and tidying up. */
+/* Turns a session's parts into its profile. Launchers that share the session take turns. */
 #pragma once
 
 #include "schemas/session/destination.h"
@@ -12,8 +12,8 @@ enum turn {
 };
 
 /* Marks this launcher as ended. Any turn but TURN_NONE must be ended. */
-enum turn session_take_turn(const struct destination *destination, int *ranks_ended);
-void session_end_turn(const struct destination *destination);
+enum turn publish_take_turn(const struct destination *destination, int *ranks_ended);
+void publish_end_turn(const struct destination *destination);
 
 /* What a publication took. Zeroed, it is empty. */
 struct publication {
@@ -23,9 +23,9 @@ struct publication {
 };
 
 /* Merges the parts into the destination's file, and keeps them. May be repeated. */
-bool session_publish(const struct destination *destination, struct publication *publication,
-                     struct error *err);
+bool publish_parts(const struct destination *destination, struct publication *publication,
+                   struct error *err);
 
 /* Removes what was merged. */
-void session_tidy(const struct destination *destination, const struct publication *publication);
+void publish_tidy(const struct destination *destination, const struct publication *publication);
 void publication_free(struct publication *publication);

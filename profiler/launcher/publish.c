@@ -1,4 +1,4 @@
-#include "profiler/launcher/session.h"
+#include "profiler/launcher/publish.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "schemas/session/parts.h"
+#include "schemas/session/ranks.h"
 
 /* A directory, since mkdir is atomic even where file locks fail. */
 #define LOCK "publishing"
@@ -27,36 +28,27 @@ static struct lock_path lock_path(const struct destination *destination)
 
 static enum turn count_ranks(const struct destination *destination, int *ended)
 {
-    struct arena arena = {0};
-    string_list paths = {0};
-    int started = 0;
+    struct rank_count count = ranks_count(destination->session);
 
-    *ended = 0;
-    file_list(destination->session, &arena, &paths, NULL);
-    array_each (path, &paths) {
-        started += string_ends(*path, RANK_STARTED);
-        *ended += string_ends(*path, RANK_ENDED);
-    }
-    array_free(&paths);
-    arena_free(&arena);
-    if (!started || *ended < started)
+    *ended = count.ended;
+    if (!count.started || count.ended < count.started)
         return TURN_NONE;
     return *ended == destination->job.world_size ? TURN_FINAL : TURN_PARTIAL;
 }
 
-enum turn session_take_turn(const struct destination *destination, int *ranks_ended)
+enum turn publish_take_turn(const struct destination *destination, int *ranks_ended)
 {
     int64_t deadline_ns = clock_monotonic_ns() + LOCK_PATIENCE_NS;
 
     if (!destination->shared)
         return TURN_FINAL;
-    destination_mark(destination, RANK_ENDED);
+    ranks_leave(destination->session, &destination->job);
     while (count_ranks(destination, ranks_ended) != TURN_NONE) {
         if (mkdir(lock_path(destination).text, 0777) == 0) {
             enum turn turn = count_ranks(destination, ranks_ended);
 
             if (turn == TURN_NONE)
-                session_end_turn(destination);
+                publish_end_turn(destination);
             return turn;
         }
         if (errno != EEXIST || clock_monotonic_ns() > deadline_ns)
@@ -66,14 +58,14 @@ enum turn session_take_turn(const struct destination *destination, int *ranks_en
     return TURN_NONE;
 }
 
-void session_end_turn(const struct destination *destination)
+void publish_end_turn(const struct destination *destination)
 {
     rmdir(lock_path(destination).text);
     parts_remove_if_empty(destination->session);
 }
 
-bool session_publish(const struct destination *destination, struct publication *publication,
-                     struct error *err)
+bool publish_parts(const struct destination *destination, struct publication *publication,
+                   struct error *err)
 {
     string_list parts = {0};
     bool ok = parts_list(destination->session, &publication->arena, &parts, err);
@@ -90,7 +82,7 @@ bool session_publish(const struct destination *destination, struct publication *
     return ok && merge_to_file(&publication->merged, destination->file, MERGE_REPLACE_ANY, err);
 }
 
-void session_tidy(const struct destination *destination, const struct publication *publication)
+void publish_tidy(const struct destination *destination, const struct publication *publication)
 {
     struct arena arena = {0};
     string_list paths = {0};
