@@ -221,7 +221,7 @@ int InitializeInjection(void)
     cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
                         CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
     cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &(size_t){1},
-                              &(uint8_t){1});
+                              &(uint8_t){making("not-zeroed")});
     cuptiActivityRegisterCallbacks(give_buffer, take_buffer);
     cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     atexit(finish);
