@@ -114,8 +114,14 @@ static void set_module_option(const struct facts *facts, struct text *commands)
     if (facts_get(facts, "host.container") || facts_equal(facts, "host.platform", "gvisor"))
         text_add(commands, "# on the host, not in the container\n");
     /* The last file by name wins. */
-    text_add(commands, "echo 'options nvidia NVreg_RestrictProfilingToAdminUsers=0' |\n"
-                       "    sudo tee /etc/modprobe.d/zz-nvidia-profiling.conf\n");
+    struct text line = {0};
+
+    text_printf(&line, "options %s NVreg_RestrictProfilingToAdminUsers=0",
+                fact_or(facts, "setting.module", "nvidia"));
+    text_add(commands, "echo ");
+    text_add_shell_word(commands, text_string(&line));
+    text_add(commands, " |\n    sudo tee /etc/modprobe.d/zz-nvidia-profiling.conf\n");
+    text_free(&line);
     grants_add_reload(facts, commands);
 }
 

@@ -24,7 +24,9 @@ static const char *own_command(struct arena *arena)
 {
     struct text words = {0}, command = {0};
 
-    file_read("/proc/self/cmdline", LONGEST_COMMAND, &words, NULL);
+    /* /proc/self is the main thread's, which may have ended; some sandboxes have only that. */
+    if (!file_read("/proc/thread-self/cmdline", LONGEST_COMMAND, &words, NULL))
+        file_read("/proc/self/cmdline", LONGEST_COMMAND, &words, NULL);
     for (size_t at = 0; at < words.length; at += strlen(words.data + at) + 1) {
         text_add(&command, at ? " " : "");
         text_add_shell_word(&command, words.data + at);

@@ -8,6 +8,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <semaphore.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <unistd.h>
@@ -18,13 +19,19 @@
 #include "base/thread.h"
 #include "injection/preload/endings.h"
 #include "injection/recorder/part.h"
+#include "injection/recorder/threads.h"
 
 #define PERIOD_NS (250 * MILLISECOND_NS)
 #define COMMIT_EARLY_BYTES (1 * MIB)
 #define BATCH_LIMIT_BYTES (3 * MIB)
 #define MOST_NOTES 10000
-/* An ending gives up after this long, in case it interrupted a thread inside malloc or CUPTI. */
+/* The program may be about to abort over a note's cause, so this many are stored at once. */
+#define MOST_URGENT_NOTES 16
+#define URGENT_PATIENCE_NS (5 * SECOND_NS)
 #define ENDING_PATIENCE_NS (20 * SECOND_NS)
+#define ENDING_POLL_NS (200 * MICROSECOND_NS)
+/* In a signal handler, an ending gives up once both threads have slept for this many polls. */
+#define MOST_STALLED_POLLS 500
 
 static struct recorder {
     atomic_bool running;
@@ -46,6 +53,8 @@ static struct recorder {
     sem_t pump_wakeup;
     atomic_uint endings_asked, endings_done;
     atomic_bool exec_failed, pump_ended;
+    struct thread_state pump_state, writer_state;
+    atomic_int states_known;
 } recorder;
 
 static void warn(const struct error *reason)
@@ -90,6 +99,8 @@ static void *write_batches(void *unused)
     struct batch writing = {0};
     struct error err;
 
+    recorder.writer_state = threads_own_state();
+    recorder.states_known++;
     part_isolate_descriptors();
     for (bool ok = true; ok;) {
         pthread_mutex_lock(&recorder.lock);
@@ -121,21 +132,51 @@ static void *write_batches(void *unused)
     return unused;
 }
 
-static void commit_as(bool complete)
+/* With the lock held. */
+static void commit_and_wait(int64_t patience_ns)
 {
-    pthread_mutex_lock(&recorder.lock);
+    int64_t deadline_ns = clock_monotonic_ns() + patience_ns;
     uint64_t asked = ++recorder.commits_asked;
 
-    recorder.process.complete = complete;
     pthread_cond_signal(&recorder.has_work);
-    while (recorder.running && recorder.commits_done < asked)
-        pthread_cond_wait(&recorder.has_committed, &recorder.lock);
+    while (recorder.running && recorder.commits_done < asked &&
+           thread_wait_until(&recorder.has_committed, &recorder.lock, deadline_ns))
+        continue;
+}
+
+static void commit_as(bool complete, int64_t patience_ns)
+{
+    pthread_mutex_lock(&recorder.lock);
+    recorder.process.complete = complete;
+    commit_and_wait(patience_ns);
     pthread_mutex_unlock(&recorder.lock);
+}
+
+/* What libc does when a process's last thread ends, with signals that are waiting let through. */
+static void *exit_for_program(void *unused)
+{
+    sigset_t none;
+
+    (void)unused;
+    sigemptyset(&none);
+    pthread_sigmask(SIG_SETMASK, &none, NULL);
+    exit(0);
+}
+
+/* The exit handlers wait for the pump, so they need another thread. It counts as the program's. */
+static void end_with_program(void)
+{
+    pthread_t thread;
+
+    if (threads_only_ours_remain() && !thread_start(&thread, "exit", exit_for_program, NULL))
+        _exit(0);
 }
 
 static void *pump(void *unused)
 {
-    for (bool ended = false; recorder.running;) {
+    recorder.pump_state = threads_own_state();
+    recorder.states_known++;
+    for (bool ended = false; recorder.running; end_with_program()) {
         struct timespec deadline = clock_timespec(clock_wall_ns() + PERIOD_NS);
 
         sem_timedwait(&recorder.pump_wakeup, &deadline);
@@ -144,14 +185,14 @@ static void *pump(void *unused)
 
         if (atomic_exchange(&recorder.exec_failed, false)) {
             ended = false;
-            commit_as(false);
+            commit_as(false, ENDING_PATIENCE_NS);
         }
         /* After an ending, the driver may be tearing itself down. */
         if (!ended && recorder.source.drain)
             recorder.source.drain(ending);
         if (ending) {
             ended = true;
-            commit_as(true);
+            commit_as(true, ENDING_PATIENCE_NS);
             if (recorder.running)
                 recorder.endings_done = asked;
         }
@@ -160,7 +201,37 @@ static void *pump(void *unused)
     if (*recorder.unstored_failure.message)
         warn(&recorder.unstored_failure);
     recorder.pump_ended = true;
+    /* Other threads of ours may outlive the recording. */
+    for (;; end_with_program())
+        clock_sleep_ns(PERIOD_NS);
     return unused;
+}
+
+static bool both_threads_sleep(void)
+{
+    return recorder.states_known == 2 && threads_is_asleep(&recorder.pump_state) &&
+           threads_is_asleep(&recorder.writer_state);
+}
+
+/*
+ * The code that a signal interrupted may hold a lock of ours, of malloc or of CUPTI, and our
+ * threads would then wait for good. The process is left incomplete instead, as if it had been
+ * killed.
+ */
+static void await_ending(void)
+{
+    int64_t deadline_ns = clock_monotonic_ns() + ENDING_PATIENCE_NS;
+    bool may_hold_locks = threads_may_be_in_handler();
+    unsigned asked = ++recorder.endings_asked;
+    int stalled_polls = 0;
+
+    sem_post(&recorder.pump_wakeup);
+    while (recorder.endings_done < asked && !recorder.pump_ended &&
+           stalled_polls < MOST_STALLED_POLLS && clock_monotonic_ns() < deadline_ns) {
+        clock_sleep_ns(ENDING_POLL_NS);
+        if (may_hold_locks && both_threads_sleep())
+            stalled_polls++;
+    }
 }
 
 /* Safe in a signal handler. A child of vfork shares this memory, but not the PID. */
@@ -174,13 +245,7 @@ static void on_ending(enum ending ending)
         recorder.exec_failed = true;
         sem_post(&recorder.pump_wakeup);
     } else {
-        int64_t deadline_ns = clock_monotonic_ns() + ENDING_PATIENCE_NS;
-        unsigned asked = ++recorder.endings_asked;
-
-        sem_post(&recorder.pump_wakeup);
-        while (recorder.endings_done < asked && !recorder.pump_ended &&
-               clock_monotonic_ns() < deadline_ns)
-            clock_sleep_ns(200 * MICROSECOND_NS);
+        await_ending();
     }
     errno = saved_errno;
 }
@@ -227,8 +292,8 @@ bool recorder_start(const struct recorder_source *source)
         return recorder.running;
     recorder_settings();
     /* What a forked child inherited may be half-changed, so it is dropped and not freed. */
-    recorder = (struct recorder){
-        .pid = getpid(), .source = *source, .commits_asked = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
+    recorder =
+        (struct recorder){.pid = getpid(), .source = *source, .lock = PTHREAD_MUTEX_INITIALIZER};
     thread_condition_init(&recorder.has_work);
     thread_condition_init(&recorder.has_room);
     thread_condition_init(&recorder.has_committed);
@@ -241,6 +306,8 @@ bool recorder_start(const struct recorder_source *source)
          start_thread("warpstat-pump", pump, &err);
     if (ok) {
         watch_for_endings();
+        /* A process that crashes in its first moments has still used CUDA. */
+        commit_as(false, URGENT_PATIENCE_NS);
     } else {
         recorder.running = false;
         recorder.pump_ended = true;
@@ -372,8 +439,11 @@ void recorder_add_note(const struct note_record *note)
 
     if (!enter(&saved_errno))
         return;
-    if (is_new_note(note))
+    if (is_new_note(note)) {
         batch_add(&recorder.batch, ENTRY_NOTE, 0, note);
+        if (recorder.notes.count <= MOST_URGENT_NOTES && !recorder.process.complete)
+            commit_and_wait(URGENT_PATIENCE_NS);
+    }
     leave(saved_errno);
 }
 

@@ -52,7 +52,8 @@ void recorder_add_launches(const struct launch_record *launches, size_t count);
 void recorder_add_copy(const struct copy_record *copy);
 
 void recorder_add_activity(const struct activity_record *activity);
-/* A note equal to an earlier one is stored once. */
+/* A note equal to an earlier one is stored once. The first few are on the disk when this returns.
+ */
 void recorder_add_note(const struct note_record *note);
 void recorder_add_fact(const char *key, const char *value);
 void recorder_set_versions(int driver_version, int cupti_version, const char *cupti_path);

@@ -156,6 +156,20 @@ class Permissions(DoctorCase):
                     never=["tee"],
                 )
 
+    def test_a_setting_for_a_module_that_the_host_lacks(self):
+        for installed, named in itertools.product(["nvidia", "nvidia-current"], repeat=2):
+            files = {
+                f"usr/lib/modules/6.8.0-45-generic/updates/dkms/{installed}.ko.zst": "",
+                f"usr/lib/modules/6.8.0-45-generic/updates/dkms/{installed}-drm.ko.zst": "",
+                "etc/modprobe.d/p.conf": f"options {named.replace('-', '_')} {OPTION}=0\n",
+            }
+            expected = ["setting-not-loaded", ADMINISTRATOR, NO_COUNTERS]
+            if named != installed:
+                expected[0] = "setting-ignored"
+                expected += [f"module is `{installed}`", f"echo 'options {installed} {OPTION}=0'"]
+            with self.subTest(installed=installed, named=named):
+                self.expect([CLOSED, files], *expected)
+
     def test_a_setting_that_is_ignored(self):
         for files, evidence in [
             ({"etc/modprobe.d/p": OPEN_LINE}, "end in .conf"),
@@ -354,6 +368,24 @@ class Permissions(DoctorCase):
             (WORKS, WORKS, BLOCKED),
         )
 
+    def test_an_integrated_gpu_has_no_dram_counters(self):
+        for model, pci_id, dram in [
+            ("NVIDIA GB10", "0x2e12", BLOCKED),
+            ("NVIDIA Thor", "0x2b00", BLOCKED),
+            ("NVIDIA GB100", "0x2901", WORKS),
+        ]:
+            gpu = {
+                f"{DRIVER}/gpus/{BUS}/information": f"Model: \t {model}\n",
+                f"sys/bus/pci/devices/{BUS}/device": pci_id,
+            }
+            with self.subTest(model):
+                report = self.examine(driver("580.82.09"), cupti(13, "2025.3.1"), gpu)
+                self.assertEqual(self.verdicts(report), (WORKS, WORKS, dram))
+                self.assertEqual(
+                    [problem["cause"] for problem in report["problems"]],
+                    ["dram-not-counted"] if dram == BLOCKED else [],
+                )
+
     def test_wsl(self):
         wsl = {
             "dev/dxg": node("open"),
@@ -365,6 +397,7 @@ class Permissions(DoctorCase):
             ADMINISTRATOR,
             UNSURE_COUNTERS,
             "NVIDIA Control Panel",
+            "still not supported",
             kind="notices",
             never=["modprobe", "reboot"],
         )

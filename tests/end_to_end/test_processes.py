@@ -1,5 +1,6 @@
 """However a program makes and ends its processes, each launch is recorded once."""
 
+import signal
 import sys
 
 import harness
@@ -58,6 +59,32 @@ class Processes(ActorCase):
         (self.dir / "go").touch()
         harness.wait_until(lambda: list(self.dir.glob("profile.db.d/*/process-*.db")))
         self.assertEqual(launches(self.report()), 7)
+
+
+class Endings(ActorCase):
+    def test_the_process_ends_with_the_programs_last_thread(self):
+        for steps in ("pthread_exit launch 3", "launch 1 pthread_exit launch 2"):
+            for mode, run in {
+                "simulated": lambda command: self.simulate(*command),
+                "counters": lambda command: self.on_double(*command, behaviours=["quick-host"]),
+                "denied": lambda command: self.on_double(*command, behaviours=["deny-counters"]),
+            }.items():
+                with self.subTest(steps=steps, mode=mode):
+                    self.assertEqual(run(actor(steps)).stdout, "done\n")
+                    self.assertEqual(self.processes(), [(3, 1)])
+                    self.assertIn(steps, self.query("SELECT command FROM process")[0][0])
+
+    def test_exit_from_a_signal_handler_that_interrupted_a_launch(self):
+        for microseconds in (3000, 10000, 30000):
+            for behaviour in ("quick-host", "deny-counters"):
+                with self.subTest(microseconds=microseconds, behaviour=behaviour):
+                    steps = actor(f"launch 1 alarm {microseconds}")
+                    self.on_double(*steps, behaviours=[behaviour], status=signal.SIGALRM)
+                    self.assertEqual(len(self.processes()), 1)
+
+    def test_a_crash_at_once_is_not_taken_for_a_program_without_cuda(self):
+        self.act(f"init raise {signal.SIGKILL:d}", status=-signal.SIGKILL)
+        self.assertEqual(harness.causes(self.report()), ["incomplete"])
 
 
 class WithoutTheLauncher(ActorCase):

@@ -1,7 +1,7 @@
 /*
  * Reads the profiling option as modprobe would, and also the lines that were meant to set it and do
  * not. Each mention is setting.N.{file,line,value,fault}; setting.value and setting.file are the
- * one that wins.
+ * one that wins, and setting.module is this host's name for the driver's module.
  */
 #include "analysis/system/collect/collect.h"
 
@@ -13,6 +13,7 @@ enum { MOST_MENTIONS = 32 };
 struct reader {
     struct host *host;
     int count;
+    string_list modules; /* the names under which the driver is installed; none if unknown */
 };
 
 static bool resembles_option(const char *word)
@@ -29,7 +30,76 @@ static bool is_driver_module(const char *name)
     name += strlen("nvidia");
     if (*name != '-' && *name != '_')
         return !*name;
-    return !line_has_word((char *)name, WORDS("drm", "uvm", "modeset", "peermem", "fs", "vgpu"));
+    return !line_has_word((char *)name,
+                          WORDS("drm", "uvm", "modeset", "peer", "fs", "vgpu", "wmi"));
+}
+
+static void add_module(struct reader *reader, const char *path)
+{
+    const char *file = path_name(path);
+    const char *name = arena_strndup(&reader->host->arena, file, strcspn(file, "."));
+
+    if (name && is_driver_module(name) && strstr(file, ".ko") && host_exists(reader->host, path))
+        (void)array_push(&reader->modules, name);
+}
+
+/* Where distributions, DKMS and NVIDIA's installer put the module. */
+static void find_modules(struct reader *reader)
+{
+    static const char *const roots[] = {"/usr/lib/modules", "/lib/modules"};
+    static const char *const places[] = {
+        "updates",
+        "updates/*",
+        "extra",
+        "extra/*",
+        "extra/drivers/video",
+        "kernel/nvidia*",
+        "kernel/drivers/video",
+        "kernel/drivers/video/nvidia*",
+        "weak-updates",
+        "weak-updates/*",
+        "extramodules",
+    };
+    struct host *host = reader->host;
+    const char *release = facts_get(host->facts, "host.kernel");
+
+    for (size_t i = 0; i < COUNT_OF(roots) && !reader->modules.count; i++) {
+        const char *own = host_path(host, "%s/%s", roots[i], release ? release : "");
+        bool has_own = release && host_resolve(host, own);
+
+        for (size_t j = 0; j < COUNT_OF(places); j++) {
+            const char *pattern = host_path(host, "%s%s/nvidia*", has_own ? "" : "*/", places[j]);
+
+            for (const char **path = host_find(host, has_own ? own : roots[i], pattern); *path;
+                 path++)
+                add_module(reader, *path);
+        }
+    }
+    if (reader->modules.count)
+        facts_set(host->facts, "setting.module", reader->modules.items[0]);
+}
+
+/* modprobe takes - and _ for the same. */
+static bool same_module(const char *a, const char *b)
+{
+    while (*a && *b && (*a == *b || (strchr("-_", *a) && strchr("-_", *b))))
+        a++, b++;
+    return !*a && !*b;
+}
+
+/* Why an option for this module never reaches the driver; NULL if it does. */
+static const char *module_fault(const struct reader *reader, const char *name,
+                                const char *otherwise)
+{
+    if (!is_driver_module(name))
+        return otherwise;
+    array_each (module, &reader->modules)
+        if (same_module(*module, name))
+            return NULL;
+    if (!reader->modules.count)
+        return NULL;
+    return host_path(reader->host, "this host's module is `%s`, and it has none named `%s`",
+                     reader->modules.items[0], name);
 }
 
 /* `assignment` is NAME=VALUE, perhaps in quotes. `fault` is what is already known to be wrong. */
@@ -83,8 +153,8 @@ static void read_line(struct reader *reader, const char *file, const char *line,
          word = strtok_r(NULL, SPACES, &position), index++) {
         if (!fault && index == 0 && !string_equal(word, "options"))
             fault = "the line must start with `options nvidia`";
-        if (!fault && index == 1 && !is_driver_module(word))
-            fault = "the option belongs to the module nvidia";
+        if (!fault && index == 1)
+            fault = module_fault(reader, word, "the option belongs to the module nvidia");
         if (resembles_option(word))
             add_mention(reader, file, line, word, fault);
     }
@@ -170,7 +240,7 @@ static void read_kernel_command_line(struct reader *reader)
         const char *module = strchr(word, '.') ? strsep(&word, ".") : "";
 
         add_mention(reader, file, whole, word,
-                    is_driver_module(module) ? NULL : "it must start with `nvidia.`");
+                    module_fault(reader, module, "it must start with `nvidia.`"));
     }
 }
 
@@ -182,6 +252,8 @@ void collect_module_setting(struct host *host)
     if (!facts_equal(host->facts, "driver.loaded", "yes") ||
         facts_get(host->facts, "host.container"))
         return;
+    find_modules(&reader);
     read_directories(&reader);
     read_kernel_command_line(&reader);
+    array_free(&reader.modules);
 }

@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "schemas/session/environment.h"
 
-enum { SUPPORT_UNSUPPORTED = 1, SUPPORT_DISABLED = 2 };
+#define GB10_PCI_ID "0x2e12"
 
 static int cupti_cuda(const struct facts *facts)
 {
@@ -220,12 +220,37 @@ static enum answer mig(const struct facts *facts, struct finding *finding)
         "The device is a MIG instance; whether it is shared does not show from here.");
 }
 
+static bool is_integrated(const char *model, const char *pci_id)
+{
+    static const char *const endings[] = {" GB10", " GB20B", " Thor", " Orin"};
+
+    for (size_t i = 0; model && i < COUNT_OF(endings); i++)
+        if (string_ends(model, endings[i]))
+            return true;
+    return string_equal(pci_id, GB10_PCI_ID) || (model && strstr(model, "Tegra"));
+}
+
+static bool has_only_integrated_gpus(const struct facts *facts)
+{
+    int count = 0;
+
+    while (is_integrated(facts_item(facts, "gpu", count, "model"),
+                         facts_item(facts, "gpu", count, "pci_id")))
+        count++;
+    return count > 0 && count == facts_count(facts, "gpu.count");
+}
+
 static enum answer dram_not_counted(const struct facts *facts, struct finding *finding)
 {
     if (facts_equal(facts, "probe.dram", "absent"))
         return finding_add(finding, ANSWER_YES, "CUPTI offers no dram__ metric for this chip.");
     if (facts_equal(facts, "host.platform", "jetson"))
         return finding_add(finding, ANSWER_YES, "A Jetson's GPU is integrated.");
+    if (has_only_integrated_gpus(facts) ||
+        is_integrated(facts_get(facts, "probe.device.0.name"), NULL))
+        return finding_add(
+            finding, ANSWER_YES, "%s is integrated.",
+            fact_or(facts, "probe.device.0.name", fact_or(facts, "gpu.0.model", "The GPU")));
     return ANSWER_NO;
 }
 

@@ -57,19 +57,31 @@ static enum answer refusal(const struct facts *facts, struct finding *finding)
 {
     if (!facts_equal(facts, "driver.loaded", "yes") || facts_equal(facts, "host.platform", "wsl"))
         return ANSWER_NO;
-    return (enum answer)(ANSWER_YES - permission_granted(facts, finding));
+    return answer_not(permission_granted(facts, finding));
 }
 
 static enum answer wsl(const struct facts *facts, struct finding *finding)
 {
     int64_t verdict = facts_count(facts, "probe.support.wsl");
 
-    if (verdict == 1 || verdict == 2)
-        return finding_add(finding, ANSWER_YES, "CUPTI refuses to profile under this WSL2.");
+    if (verdict == SUPPORT_UNSUPPORTED)
+        return finding_add(finding, ANSWER_YES,
+                           "CUPTI reports that this WSL2 does not support profiling.");
+    if (verdict == SUPPORT_DISABLED)
+        return finding_add(finding, ANSWER_YES,
+                           "CUPTI reports that profiling is disabled in this WSL2.");
     if (!facts_equal(facts, "host.platform", "wsl") || !gpu_is_present(facts))
         return ANSWER_NO;
     return finding_add(finding, ANSWER_MAYBE,
                        "This is WSL2, and the Windows setting cannot be read from inside it.");
+}
+
+static void advise_wsl(const struct facts *facts, struct finding *finding)
+{
+    if (facts_count(facts, "probe.support.wsl") == SUPPORT_UNSUPPORTED)
+        text_add(&finding->fix,
+                 "No setting changes that. Upgrade the Windows driver to 525 or later (545 on "
+                 "Windows 10); if it is that new already, profile under native Linux.");
 }
 
 static enum answer jetson(const struct facts *facts, struct finding *finding)
@@ -251,7 +263,7 @@ static void advise_host_setting(const struct facts *facts, struct finding *findi
 }
 
 const struct rule permission_rules[] = {
-    {CAUSE_WSL, LAYER_PERMISSION, LOSS_COUNTERS, wsl},
+    {CAUSE_WSL, LAYER_PERMISSION, LOSS_COUNTERS, wsl, advise_wsl},
     {CAUSE_JETSON, LAYER_PERMISSION, LOSS_TRACING, jetson, advise_jetson},
     {CAUSE_GVISOR, LAYER_PERMISSION, LOSS_COUNTERS, gvisor,
      .commands = "runsc --nvproxy --nvproxy-allowed-driver-capabilities=all,profiling ...\n"},

@@ -24,6 +24,16 @@ enum loss { LOSS_NOTHING, LOSS_DRAM, LOSS_COUNTERS, LOSS_TRACING };
 
 enum answer { ANSWER_NO, ANSWER_MAYBE, ANSWER_YES };
 
+static inline enum answer answer_not(enum answer answer)
+{
+    if (answer == ANSWER_MAYBE)
+        return ANSWER_MAYBE;
+    return answer == ANSWER_YES ? ANSWER_NO : ANSWER_YES;
+}
+
+/* Two of the verdicts of cuptiProfilerDeviceSupported, as the facts probe.support.* hold them. */
+enum { SUPPORT_UNSUPPORTED = 1, SUPPORT_DISABLED = 2 };
+
 /* A test adds evidence, and may fit the rest to the platform. An empty fix is the table's. */
 struct finding {
     struct text evidence, fix, commands;

@@ -172,6 +172,43 @@ static void raise_signal(void)
     raise((int)take_number());
 }
 
+static void take_steps(void);
+
+static void *take_steps_alone(void *main_thread)
+{
+    pthread_join(*(pthread_t *)main_thread, NULL);
+    take_steps();
+    puts("done"); /* buffered until exit */
+    return NULL;
+}
+
+/* Another thread takes the remaining steps, and the process ends when it returns. */
+static void leave_main_thread(void)
+{
+    static pthread_t main_thread, other;
+
+    main_thread = pthread_self();
+    pthread_create(&other, NULL, take_steps_alone, &main_thread);
+    pthread_exit(NULL);
+}
+
+static void exit_from_handler(int signal)
+{
+    _exit(signal);
+}
+
+/* Launches new shapes until SIGALRM, whose handler calls _exit, interrupts that. */
+static void launch_until_alarm(void)
+{
+    use_cuda();
+    int (*launch_kernel)() = (int (*)())dlsym(driver, "cuLaunchKernel");
+
+    signal(SIGALRM, exit_from_handler);
+    ualarm((useconds_t)take_number(), 0);
+    for (int i = 0;; i++)
+        launch_kernel(kernel, 1 + i % 500, 1, 1, 32, 1, 1, 0, NULL, NULL, NULL);
+}
+
 static const struct {
     const char *name;
     void (*take)(void);
@@ -192,11 +229,13 @@ static const struct {
     {"touch", touch},
     {"await", await},
     {"raise", raise_signal},
+    {"pthread_exit", leave_main_thread},
+    {"alarm", launch_until_alarm},
 };
 
-int main(int argc, char **argv)
+static void take_steps(void)
 {
-    for (next_word = argv + 1; next_word < argv + argc;) {
+    while (*next_word) {
         size_t step = 0;
 
         while (strcmp(steps[step].name, *next_word) != 0)
@@ -204,5 +243,11 @@ int main(int argc, char **argv)
         next_word++;
         steps[step].take();
     }
+}
+
+int main(int argc, char **argv)
+{
+    next_word = argv + (argc ? 1 : 0);
+    take_steps();
     return 0;
 }
