@@ -25,6 +25,7 @@ static void load(void)
     settings = settings_from_environment();
     settings.cupti = kept(settings.cupti);
     settings.kernel = kept(settings.kernel);
+    settings.gpu = kept(settings.gpu);
     settings.arch = kept(settings.arch);
     if (!string_to_count(environment_value(ENV_STARTED_NS), &started_ns))
         started_ns = clock_wall_ns();

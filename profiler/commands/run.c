@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "analysis/binary/arch.h"
 #include "analysis/system/cupti_search.h"
 #include "base/clock.h"
 #include "profiler/commands/commands.h"
@@ -17,6 +18,7 @@
 #include "schemas/session/parts.h"
 #include "schemas/session/ranks.h"
 #include "schemas/store/replace.h"
+#include "schemas/tables/gpu.h"
 
 struct launcher {
     struct run_options options;
@@ -248,11 +250,29 @@ static const char *misuse(const struct run_options *options, struct operands wor
 {
     if (!words.count)
         return "there is no program to run";
+    if (options->gpu && !options->simulate)
+        return "--gpu names the GPU to simulate, so it needs --simulate";
     if (options->arch && !options->simulate)
         return "--arch describes the simulated device, so it needs --simulate";
     if (options->cupti && options->simulate)
         return "--simulate uses no CUPTI, so --cupti would have no effect";
     return NULL;
+}
+
+static bool check_gpu(const struct run_options *options, struct error *err)
+{
+    const char *name = options->gpu ?: environment_value(ENV_GPU);
+    struct arch asked;
+
+    if (!name || !options->simulate)
+        return true;
+
+    const struct gpu *gpu = gpu_find(name, err);
+
+    if (gpu && options->arch && arch_parse(options->arch, &asked) && asked.number != gpu->arch)
+        return error_set(err, "the %s is an sm_%u, and --arch asks for %s", gpu->name, gpu->arch,
+                         options->arch);
+    return gpu != NULL;
 }
 
 static int run_main(int argc, char **argv)
@@ -264,9 +284,12 @@ static int run_main(int argc, char **argv)
                                             .counters = -1}};
     struct operands words = cli_parse(&run_command, argc, argv, &launcher.options);
     const char *problem = misuse(&launcher.options, words);
+    struct error err;
 
     if (problem)
         return cli_usage_error(&run_command, "%s", problem);
+    if (!check_gpu(&launcher.options, &err))
+        return cli_usage_error(&run_command, "--gpu: %s", err.message);
     if (launcher.options.cupti && !file_exists(launcher.options.cupti))
         return cli_usage_error(&run_command, "--cupti: cannot read %s: %s", launcher.options.cupti,
                                strerror(errno));

@@ -38,6 +38,8 @@ const struct cli_option run_option_table[] = {
     {"cupti", OPTION_PATH, FIELD(cupti), "PATH", "The CUPTI library to use, or its directory."},
     {"simulate", OPTION_FLAG, FIELD(simulate), NULL,
      "Run the kernels on the CPU instead of a GPU."},
+    {"gpu", OPTION_TEXT, FIELD(gpu), "NAME",
+     "The GPU to simulate, such as A100, H100 PCIe or rtx4090. An unknown name lists them all."},
     {"arch", OPTION_ARCH, FIELD(arch), "sm_XX", "The architecture of the simulated device."},
     {"sample-blocks", OPTION_COUNT, FIELD(sample_blocks), "N",
      "Simulate only N blocks of a launch and scale up. Under --simulate, the program's results are "

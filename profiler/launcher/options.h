@@ -4,7 +4,7 @@
 
 /* What is not given is 0 or NULL, but for `counters`, which is then -1. */
 struct run_options {
-    const char *output, *label, *cupti, *arch;
+    const char *output, *label, *cupti, *gpu, *arch;
     uint64_t repeat;
     bool quiet, simulate, wait_for_start;
     int counters; /* enum counters_mode */

@@ -44,6 +44,7 @@ struct settings settings_from_environment(void)
         .launch_count = count_of(ENV_LAUNCH_COUNT),
         .budget_ms = count_of(ENV_BUDGET_MS),
         .deadline_ms = count_of(ENV_DEADLINE_MS),
+        .gpu = environment_value(ENV_GPU),
         .arch = environment_value(ENV_ARCH),
         .sample_blocks = count_of(ENV_SAMPLE_BLOCKS),
         .threads = count_of(ENV_THREADS),

@@ -16,6 +16,7 @@
 #define ENV_LAUNCH_COUNT "WARPSTAT_LAUNCH_COUNT"
 #define ENV_BUDGET_MS "WARPSTAT_BUDGET_MS"
 #define ENV_DEADLINE_MS "WARPSTAT_DEADLINE_MS"
+#define ENV_GPU "WARPSTAT_GPU"
 #define ENV_ARCH "WARPSTAT_ARCH"
 #define ENV_SAMPLE_BLOCKS "WARPSTAT_SAMPLE_BLOCKS"
 #define ENV_THREADS "WARPSTAT_THREADS"
@@ -50,7 +51,7 @@ struct settings {
     uint64_t launch_skip, launch_count;
     uint64_t budget_ms;   /* the time that sampling may add to a process */
     uint64_t deadline_ms; /* the longest wait or simulation for one sampled launch */
-    const char *arch;
+    const char *gpu, *arch;
     uint64_t sample_blocks;
     uint64_t threads;
     uint64_t delay_ms, duration_ms;

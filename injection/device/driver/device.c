@@ -4,21 +4,6 @@
 
 #include "injection/device/driver/driver.h"
 
-/* Programs size their grids from these, so each architecture has those of a well-known GPU. */
-static const struct model {
-    unsigned arch, multiprocessors, l2_mib;
-    int clock_mhz, memory_clock_mhz, bus_bits;
-} models[] = {
-    {70, 80, 6, 1530, 877, 4096},      /* V100 */
-    {75, 40, 4, 1590, 5001, 256},      /* T4 */
-    {80, 108, 40, 1410, 1215, 5120},   /* A100 */
-    {86, 82, 6, 1695, 9751, 384},      /* RTX 3090 */
-    {89, 128, 72, 2520, 10501, 384},   /* RTX 4090 */
-    {90, 132, 50, 1980, 2619, 5120},   /* H100 */
-    {100, 148, 126, 1965, 3996, 7680}, /* B200 */
-    {120, 170, 96, 2407, 14001, 512},  /* RTX 5090 */
-};
-
 /* The same on every architecture. Those not listed are 0, which says that a feature is absent. */
 static const int fixed[CU_DEVICE_ATTRIBUTE_MAX] = {
     [CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = ARCH_MAX_BLOCK_THREADS,
@@ -79,6 +64,11 @@ unsigned device_arch(const void *image)
     return driver_settings.arch;
 }
 
+const struct gpu *device_gpu(void)
+{
+    return driver_settings.gpu ?: gpu_of_arch(device_arch(NULL));
+}
+
 int device_attribute(CUdevice_attribute attribute)
 {
     if ((unsigned)attribute >= COUNT_OF(fixed))
@@ -88,9 +78,7 @@ int device_attribute(CUdevice_attribute attribute)
 
     unsigned arch = device_arch(NULL);
     const struct arch_limits *limits = arch_limits(arch);
-    const struct model *model = models;
-    while (model + 1 < models + COUNT_OF(models) && model[1].arch <= arch)
-        model++;
+    const struct gpu *gpu = device_gpu();
 
     switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
@@ -98,15 +86,15 @@ int device_attribute(CUdevice_attribute attribute)
     case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR:
         return arch % 10;
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-        return model->multiprocessors;
+        return gpu->multiprocessors;
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
-        return model->l2_mib * MIB;
+        return gpu->l2_kib * KIB;
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
-        return model->clock_mhz * 1000;
+        return gpu->boost_mhz * 1000;
     case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
-        return model->memory_clock_mhz * 1000;
+        return gpu->memory_mhz * 1000;
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH:
-        return model->bus_bits;
+        return gpu->bus_bits;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR:
         return limits->threads_per_sm;
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR:
@@ -143,7 +131,11 @@ static CUresult get_name(char *name, int size)
 {
     if (!name || size <= 0)
         return CUDA_ERROR_INVALID_VALUE;
-    snprintf(name, (size_t)size, "%s", driver_settings.name ?: "warpstat simulated device");
+    if (driver_settings.name)
+        snprintf(name, (size_t)size, "%s", driver_settings.name);
+    else
+        snprintf(name, (size_t)size, "warpstat simulated %s",
+                 driver_settings.gpu ? driver_settings.gpu->name : "device");
     return CUDA_SUCCESS;
 }
 

@@ -94,6 +94,7 @@ CUresult device_check(CUdevice device);
 /* Fixes the architecture, if it was a guess: from `image` if that is not NULL. */
 unsigned device_arch(const void *image);
 /* Of every device. */
+const struct gpu *device_gpu(void);
 int device_attribute(CUdevice_attribute attribute);
 size_t device_memory_bytes(void);
 

@@ -12,12 +12,14 @@
 #include <stdint.h>
 
 #include "injection/bridge/module.h"
+#include "schemas/tables/gpu.h"
 
 enum { DRIVER_MAX_DEVICES = 16 };
 
 struct driver_settings {
     int version;            /* of cuDriverGetVersion, such as 13000 */
     unsigned device_count;  /* all alike */
+    const struct gpu *gpu;  /* NULL for the one that stands for `arch` */
     unsigned arch;          /* 86 for sm_86 */
     bool arch_is_a_guess;   /* code that is loaded before anyone asks about the device changes it */
     const char *name;       /* NULL for one that says "simulated" */

@@ -44,14 +44,24 @@ static unsigned programs_arch(void)
     return built.executable ?: built.libraries;
 }
 
-/* Without --arch, the device is the one that the program was built for. */
+/* Without --gpu or --arch, the device is the one that the program was built for. */
+static unsigned choose_arch(const struct gpu *gpu, const char *arch)
+{
+    struct arch asked;
+
+    if (gpu)
+        return gpu->arch;
+    return arch && arch_parse(arch, &asked) && arch_limits(asked.number) ? asked.number
+                                                                         : programs_arch();
+}
+
 static void configure(struct driver_settings *settings)
 {
     const struct settings *given = recorder_settings();
-    struct arch asked;
-    bool was_asked = given->arch && arch_parse(given->arch, &asked) && arch_limits(asked.number);
-    unsigned arch = was_asked ? asked.number : programs_arch();
+    const struct gpu *gpu = given->gpu ? gpu_find(given->gpu, NULL) : NULL;
+    unsigned arch = choose_arch(gpu, given->arch);
 
+    settings->gpu = gpu;
     settings->version = DRIVER_VERSION;
     settings->arch = arch ?: settings->arch;
     settings->arch_is_a_guess = arch == 0;

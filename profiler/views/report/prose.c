@@ -27,10 +27,12 @@ static void add_model(struct text *text, const struct profile *profile,
                       const struct device_row *device)
 {
     const char *name = device->record.name ? device->record.name : "an unnamed GPU";
+    const char *simulated = strstr(name, "simulated "); /* then "device", or the GPU's name */
 
-    text_add(text, profile->processes.items[device->process].record.simulated
-                       ? "the simulated device"
-                       : name);
+    if (profile->processes.items[device->process].record.simulated)
+        text_printf(text, "the %s", simulated ?: "simulated device");
+    else
+        text_add(text, name);
     if (device->record.arch)
         text_printf(text, " (%s)", device->record.arch);
 }
