@@ -163,6 +163,10 @@ static bool find_local_array(const struct variant *variant, struct finding *find
     struct figure loads = variant_figure(variant, METRIC_LOCAL_LOAD_REQUESTS);
     double bytes = variant_value(variant, METRIC_LOCAL_ARRAY_BYTES), sectors;
 
+    /* Where spills have no marks, the whole frame only might be arrays. */
+    if (variant_figure(variant, METRIC_LOCAL_ARRAY_BYTES).bound == BOUND_AT_MOST &&
+        !heaviest(variant->kernel, SITE_LOCAL_STORE, SITE_LOCAL_LOAD))
+        return false;
     finding->site = costliest(variant, SITE_LOCAL_LOAD, sectors_at, &sectors);
     finding->source = finding->site ? SOURCE_SIMULATED : SOURCE_COMPILED;
     if (finding->site)

@@ -2,7 +2,6 @@
 
 import json
 import os
-import unittest
 from collections import Counter
 
 import oracles
@@ -201,17 +200,26 @@ class Oracles(Case):
             self.assertEqual(figure.get("cause"), cause)
             self.assertEqual(figure["value"], 4 * (stores - 1) if cause else 0)
 
-    @unittest.skipUnless("WARPSTAT_CORPUS" in os.environ, "ptxas takes minutes over these")
     def test_larger_programs(self):
+        """ptxas takes minutes over them for every architecture."""
         for name in ["basic.cu", "mixed.cu", "widths.cu", "smem_spill.cu"]:
-            for arch in ARCHS[1:]:
+            for arch in ARCHS[1:] if "WARPSTAT_CORPUS" in os.environ else [90]:
                 with self.subTest(name=name, arch=arch):
                     cubin, log = self.assemble(ptx_of(name), arch, "-lineinfo")
                     kernels = self.inspect(cubin)
                     self.check_figures(kernels, log)
                     self.check_code(kernels, cubin)
 
-    @unittest.skipUnless("WARPSTAT_CORPUS" in os.environ, "ptxas takes minutes over it")
     def test_overflowed_marks(self):
-        cubin, log = self.assemble(ptx_of("huge.cu"), 80)
+        """64 live values in 24 registers, for more spill instructions than a record can mark."""
+        live = range(64)
+        lines = [f"ld.volatile.global.u32 %r{i}, [%b+{4 * i}];" for i in live]
+        for step in range(120):
+            lines += [f"add.u32 %r{i}, %r{i}, %r{(37 * i + step + 1) % 64};" for i in live]
+        lines += [f"st.volatile.global.u32 [%b+{4 * i}], %r{i};" for i in live]
+        ptx = (
+            f"{HEADER}.entry huge(.param .u64 p) .maxnreg 24 {{ .reg .u32 %r<64>; .reg .u64 %b;"
+            f"ld.param.u64 %b, [p]; {' '.join(lines)} ret; }}"
+        )
+        cubin, log = self.assemble(ptx, 80, "-O0")
         self.check_bounds(self.inspect(cubin), log, "spill-marks-overflowed")

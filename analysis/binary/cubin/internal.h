@@ -40,6 +40,7 @@ struct function {
     uint32_t unit;
     uint64_t offset;
     bool is_kernel;
+    bool is_unreachable; /* see unit_find_reachable */
     uint32_t registers, frame_bytes, stack_bytes;
 };
 
@@ -57,7 +58,8 @@ struct code_unit {
     /* Set by unit_measure. */
     bool measured;
     struct local_totals own, callees;
-    enum cause unknown_cause; /* of any ROLE_UNKNOWN */
+    enum cause unknown_cause;  /* of any ROLE_UNKNOWN */
+    bool indexes_local_memory; /* some ROLE_UNKNOWN has no fixed slot, so there is an array */
     int32_t lowest_spill_slot;
     uint32_t access_count;
 
@@ -116,6 +118,9 @@ bool cubin_symbol_place(const struct cubin *cubin, uint64_t symbol, uint32_t *un
 bool cubin_read_calls(struct cubin *cubin);
 /* Fills cubin->reached with `unit`, then every unit that it can call. */
 bool cubin_reach(struct cubin *cubin, uint32_t unit);
+
+/* reachable.c. Marks the functions of a kernel's unit that the kernel never calls. */
+bool unit_find_reachable(struct cubin *cubin, const struct code_unit *unit);
 
 /* local.c. Fills cubin->accesses, in the order of the code. */
 bool unit_list_accesses(struct cubin *cubin, struct code_unit *unit);

@@ -132,6 +132,8 @@ static bool list_function(struct cubin *cubin, const struct code_unit *unit, uin
     const struct function *head = function - index;
     bool in_callee = !head->is_kernel || function->offset != head->offset;
 
+    if (function->is_unreachable)
+        return true;
     /* Most kernels end here, unread. A callee without a frame may still use its caller's. */
     if (!in_callee && !head->frame_bytes && !marks->at)
         return true;
@@ -184,13 +186,14 @@ bool unit_measure(struct cubin *cubin, struct code_unit *unit)
 {
     if (unit->measured)
         return true;
-    if (!unit_list_accesses(cubin, unit))
+    if (!unit_find_reachable(cubin, unit) || !unit_list_accesses(cubin, unit))
         return false;
     unit->lowest_spill_slot = INT32_MAX;
     array_each (access, &cubin->accesses) {
         struct local_totals *totals = access->in_callee ? &unit->callees : &unit->own;
 
         totals->bytes[access->role][access->is_store] += access->width_bytes;
+        unit->indexes_local_memory |= access->role == ROLE_UNKNOWN && access->slot < 0;
         if (access->role == ROLE_SPILL && access->slot >= 0)
             unit->lowest_spill_slot = MIN(unit->lowest_spill_slot, access->slot);
     }

@@ -23,9 +23,10 @@ static bool is_spill(const struct local_access *access)
     return access->role == ROLE_SPILL || access->role == ROLE_SAVED_REGISTER;
 }
 
-static enum site_kind site_kind_of(const struct local_access *access)
+/* Unmarked accesses count as spills, and are shown as such where nothing points to an array. */
+static enum site_kind site_kind_of(const struct code_unit *unit, const struct local_access *access)
 {
-    if (is_spill(access))
+    if (is_spill(access) || (access->role == ROLE_UNKNOWN && !unit->indexes_local_memory))
         return access->is_store ? SITE_SPILL_STORE : SITE_SPILL_LOAD;
     return access->is_store ? SITE_LOCAL_STORE : SITE_LOCAL_LOAD;
 }
@@ -72,11 +73,12 @@ static struct site_record *find_site(struct site_list *list, struct site_record 
     return &list->sites.items[entry->number - 1];
 }
 
-static bool add_access(struct site_list *list, const struct local_access *access, bool in_loop,
-                       const struct line_row *row)
+static bool add_access(struct site_list *list, const struct code_unit *unit,
+                       const struct local_access *access, const struct line_row *row)
 {
+    bool in_loop = unit->in_loop[access->instruction];
     struct site_record *site = find_site(
-        list, (struct site_record){.kind = site_kind_of(access), .in_loop = in_loop}, row);
+        list, (struct site_record){.kind = site_kind_of(unit, access), .in_loop = in_loop}, row);
 
     if (!site)
         return false;
@@ -103,8 +105,7 @@ static bool add_unit(struct cubin *cubin, uint32_t index, struct site_list *list
         uint64_t offset = (uint64_t)access->instruction * SASS_INSTRUCTION_BYTES;
 
         if (access->role != ROLE_SHARED_SPILL &&
-            !add_access(list, access, unit->in_loop[access->instruction],
-                        line_table_find(cubin->lines, index, offset)))
+            !add_access(list, unit, access, line_table_find(cubin->lines, index, offset)))
             return false;
     }
     return true;

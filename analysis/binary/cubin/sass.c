@@ -6,6 +6,7 @@ enum opcode {
     OPCODE_LDG_256 = 0x97e,
     OPCODE_STG_256 = 0x97f,
     OPCODE_CALL_RELATIVE = 0x944,
+    OPCODE_CALL_REGISTER = 0x344,
     OPCODE_BRA = 0x947,
     OPCODE_BRA_UNIFORM = 0x547,
     OPCODE_BRX = 0x949,
@@ -87,6 +88,8 @@ struct sass_flow sass_flow(struct sass instruction, unsigned arch)
         return (struct sass_flow){true, true, branch_distance(instruction, arch)};
     case OPCODE_CALL_RELATIVE:
         return (struct sass_flow){true, true, branch_distance(instruction, arch), .is_call = true};
+    case OPCODE_CALL_REGISTER:
+        return (struct sass_flow){.falls_through = true, .is_call = true};
     case OPCODE_BRX:
     case OPCODE_BRX_UNIFORM:
     case OPCODE_EXIT:

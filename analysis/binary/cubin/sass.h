@@ -57,7 +57,7 @@ struct sass_flow {
     bool falls_through;
     bool jumps;
     int64_t distance; /* of the jump, in instructions from the next one */
-    bool is_call;
+    bool is_call;     /* within the section; through a pointer unless it also jumps */
 };
 
 /* An indirect branch neither jumps nor falls through: an attribute lists its targets. */

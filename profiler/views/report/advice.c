@@ -77,7 +77,8 @@ static void word_spills(const struct wording *wording)
     const struct variant *variant = wording->variant;
     double bytes = variant_sum(variant, METRIC_SPILL_STORE_BYTES, METRIC_CALLEE_SPILL_STORE_BYTES);
 
-    if (variant_figure(variant, METRIC_SPILL_STORE_BYTES).bound == BOUND_AT_MOST)
+    if (variant_figure(variant, METRIC_SPILL_STORE_BYTES).bound == BOUND_AT_MOST ||
+        variant_figure(variant, METRIC_CALLEE_SPILL_STORE_BYTES).bound == BOUND_AT_MOST)
         text_printf(wording->evidence, "may spill up to %s B per thread", units_count(bytes).text);
     else if (bytes > 0)
         text_printf(wording->evidence, "spills %s B per thread", units_count(bytes).text);
@@ -98,7 +99,10 @@ static void word_local_array(const struct wording *wording)
 
     if (bytes == 0)
         bytes = variant_value(wording->variant, METRIC_STACK_BYTES);
-    text_printf(wording->evidence, "keeps %s B per thread of arrays in local memory",
+    text_printf(wording->evidence, "keeps %s%s B per thread of arrays in local memory",
+                variant_figure(wording->variant, METRIC_LOCAL_ARRAY_BYTES).bound == BOUND_AT_MOST
+                    ? "up to "
+                    : "",
                 units_count(bytes).text);
     if (loads > 0)
         text_printf(wording->evidence, ", with %s local loads per launch",

@@ -173,7 +173,8 @@ static struct cell spills_text(const struct variant *variant)
     if (variant_spill_bytes(variant) == 0)
         return cell_printf(STYLE_PLAIN, "none");
     if (in_callees > 0)
-        return cell_printf(STYLE_BAD, "%s%.0f+%.0f B/thr", bound_mark(stores), stores.value,
+        return cell_printf(STYLE_BAD, "%s%.0f+%s%.0f B/thr", bound_mark(stores), stores.value,
+                           bound_mark(variant_figure(variant, METRIC_CALLEE_SPILL_STORE_BYTES)),
                            in_callees);
     if (stores.value == 0 && variant_value(variant, METRIC_SHARED_SPILL_BYTES) > 0)
         return cell_printf(STYLE_WARNING, "to shared");
