@@ -8,7 +8,10 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define ISA_FIRST_ARCH 75
+#define ISA_LAST_ARCH 121
 #define ISA_INSTRUCTION_BYTES 16U
+#define ISA_CODE_COUNT 4096
 #define ISA_MAX_OPERANDS 9
 #define ISA_TEXT_BYTES 256
 
@@ -36,13 +39,15 @@ enum isa_modifier {
     ISA_MODIFIER_COUNT,
 };
 
+#define ISA_FIRST_HINT MOD_EF
+
 enum isa_operand_kind {
     ISA_ABSENT,
     ISA_REGISTER,
     ISA_UNIFORM_REGISTER,
     ISA_PREDICATE,
     ISA_UNIFORM_PREDICATE,
-    ISA_IMMEDIATE,        /* `value` has its bits: all 64 of a double, both halves of a pair */
+    ISA_IMMEDIATE,        /* `value`: all 64 bits of a double; of 32 bits, ignore the rest */
     ISA_CONSTANT,         /* c[bank][number + uniform + value] */
     ISA_ADDRESS,          /* [number * scale + uniform + value] */
     ISA_SPECIAL_REGISTER, /* `number` is an enum isa_special_register */
@@ -50,9 +55,13 @@ enum isa_operand_kind {
     ISA_TARGET,           /* `value` is a distance in bytes from the next instruction */
     ISA_PREDICATE_FILE,   /* PR or UPR */
     ISA_SCOREBOARD,
+    ISA_GROUP_SCOREBOARD,
+    ISA_RETURN_ADDRESS,    /* `number` is 0 for the lower word, 1 for the upper */
+    ISA_DESCRIPTOR,        /* of a cache policy, in `uniform` */
+    ISA_MATRIX_DESCRIPTOR, /* in `uniform` and the registers after it */
 };
 
-/* The part of a register that is read. H1_H0, the whole of a pair of halves, is ISA_WHOLE. */
+/* The part of a register that is read. ISA_WHOLE is also its lowest byte or half, and H1_H0. */
 enum isa_selector {
     ISA_WHOLE,
     ISA_F32, /* a float, in place of a pair of halves */
@@ -65,6 +74,11 @@ enum isa_selector {
     ISA_B3,
     ISA_H0,
     ISA_H1,
+    ISA_SIGN,  /* its top bit, as a predicate */
+    ISA_HI_LO, /* a pair of floats */
+    ISA_LO_HI, /* the same, swapped */
+    ISA_ROW,   /* the layout of a matrix */
+    ISA_COLUMN,
 };
 
 enum isa_special_register {
@@ -115,6 +129,8 @@ struct isa_instruction {
     uint16_t operation;    /* which function, atomic, vote, shuffle, barrier or permutation */
     uint16_t shape;        /* of a matrix */
 
+    uint16_t columns; /* of a warp group's product, whose `shape` gives only the depth */
+
     /* The rest of what nvdisasm prints. Cache hints, orderings and scopes are among them. */
     struct isa_modifiers modifiers;
 
@@ -123,13 +139,29 @@ struct isa_instruction {
 };
 
 /*
- * Decodes 16 bytes of code for sm_`arch`. False if they hold anything unknown; `opcode` is then
- * still set where it is known, and nothing else is. Allocates nothing; thread-safe.
+ * Decodes 16 bytes of code for sm_`arch`. False if they hold anything unknown. `instruction` then
+ * has the opcode, if that is known, and a best reading that may be described but must not be run.
+ * Allocates nothing; thread-safe.
  */
 bool isa_decode(unsigned arch, const void *code, struct isa_instruction *instruction);
 
-/* The opcode alone, whether or not the other bits are understood. A table look-up. */
-enum isa_opcode isa_peek(unsigned arch, const void *code);
+/* The bits of an instruction that decide its opcode: below ISA_CODE_COUNT. */
+static inline unsigned isa_code(const void *code)
+{
+    const uint8_t *bytes = code;
+
+    return (bytes[0] | bytes[1] << 8) % ISA_CODE_COUNT;
+}
+
+/* These three are quick, and do not ask whether the other bits are understood. */
+enum isa_opcode isa_opcode_of(unsigned arch, unsigned code);
+
+static inline enum isa_opcode isa_peek(unsigned arch, const void *code)
+{
+    return isa_opcode_of(arch, isa_code(code));
+}
+
+unsigned isa_peek_width(unsigned arch, const void *code);
 
 /* "IADD3", "FTZ". */
 const char *isa_opcode_name(enum isa_opcode opcode);

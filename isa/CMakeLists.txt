@@ -1,0 +1,1 @@
+warpstat_library(warpstat_isa warpstat_base)
