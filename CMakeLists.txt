@@ -15,7 +15,7 @@ include(cmake/Dependencies.cmake)
 # The build tree has the layout of an installation, so the same search path serves both. CMake's
 # own would be padded with empty entries, which mean the current directory.
 set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
-foreach(part base schemas simulator analysis/binary analysis/system analysis/profile
+foreach(part base isa schemas simulator analysis/binary analysis/system analysis/profile
         injection/preload injection/recorder injection/bridge injection/gpu injection/shadow
         injection/collector injection/device profiler)
     add_subdirectory(${part})
