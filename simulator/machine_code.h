@@ -166,3 +166,9 @@ struct sim_machine_code {
     const struct sim_location *(*locate)(const struct sim_machine_code *code, uint32_t section,
                                          uint32_t offset);
 };
+
+/* Borrows the description. Kernels and variables keep their numbers. NULL on failure. */
+struct sim_module *sim_module_load_machine_code(const struct sim_machine_code *code,
+                                                struct error *err);
+/* False, with the reason, if a launch could reach something that the simulator lacks. */
+bool sim_kernel_can_run(struct sim_kernel *kernel, bool addresses_only, struct error *why);

@@ -110,5 +110,8 @@ struct cubin_unit {
 bool cubin_read_unit(struct cubin *cubin, uint32_t unit, struct arena *arena,
                      struct cubin_unit *into);
 
+/* Whether any function's address is taken, as for a virtual call. */
+bool cubin_has_function_pointers(const struct cubin *cubin);
+
 /* Belongs to the cubin, and is empty without -lineinfo. NULL when memory runs out. */
 const struct line_table *cubin_lines(struct cubin *cubin);

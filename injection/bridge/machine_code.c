@@ -251,6 +251,12 @@ void machine_code_initial_value(const struct sim_machine_code *code, size_t vari
     }
 }
 
+bool machine_code_is_literal(const char *variable_name)
+{
+    return variable_name[0] == '$' || string_starts(variable_name, "__unnamed_") ||
+           string_starts(variable_name, "__cudart_");
+}
+
 /* ---- Code ---- */
 
 static bool read_kernel(struct loaded *loaded, size_t index, struct sim_code_kernel *kernel,

@@ -14,3 +14,6 @@ void machine_code_close(struct sim_machine_code *code);
  */
 void machine_code_initial_value(const struct sim_machine_code *code, size_t variable,
                                 const uint64_t *addresses, void *into);
+
+/* Whether the compiler made the variable, for a string or a table that never changes. */
+bool machine_code_is_literal(const char *variable_name);

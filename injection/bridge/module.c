@@ -1,120 +1,9 @@
 #include "injection/bridge/module.h"
 
-#include <stdlib.h>
-#include <string.h>
+#include "analysis/binary/cubin_contents.h"
+#include "injection/bridge/machine_code.h"
 
-#include "schemas/tables/record.h"
-
-/* What nvcc registers. After -rdc, `linked` lists the fatbins that went in, which hold the PTX. */
-struct fatbin_wrapper {
-    uint32_t magic, version;
-    const void *fatbin;
-    const void *const *linked;
-};
-
-enum { WRAPPER_MAGIC = 0x466243b1, WRAPPER_DEVICE_LINKED = 2, OLDEST_DEVICE = 75 };
-
-/* The images that may hold PTX, ending with NULL. `own` is room for the usual list of one. */
-static const void *const *ptx_sources(const void *pointer, const void *own[2])
-{
-    const struct fatbin_wrapper *wrapper = pointer;
-    uint32_t magic = WRAPPER_MAGIC;
-
-    if (strncmp(pointer, (const char *)&magic, sizeof magic) == 0 &&
-        wrapper->version == WRAPPER_DEVICE_LINKED && wrapper->linked)
-        return wrapper->linked;
-    own[0] = pointer;
-    own[1] = NULL;
-    return own;
-}
-
-struct arch_range {
-    unsigned oldest, newest; /* 0 without any */
-};
-
-static struct arch_range arch_range(const struct image *image, enum entry_kind kind)
-{
-    struct arch_range range = {0};
-    struct image_entry entry;
-
-    for (size_t cursor = 0; image_next(image, &cursor, &entry, NULL) == IMAGE_ENTRY;) {
-        if (entry.kind != kind)
-            continue;
-        range.oldest = range.oldest ? MIN(range.oldest, entry.arch.number) : entry.arch.number;
-        range.newest = MAX(range.newest, entry.arch.number);
-    }
-    return range;
-}
-
-unsigned simulated_image_arch(const void *pointer)
-{
-    struct image image;
-    struct image_entry entry;
-
-    if (!image_from_pointer(pointer, &image, NULL))
-        return 0;
-
-    struct arch_range ptx = arch_range(&image, ENTRY_PTX), cubins = arch_range(&image, ENTRY_CUBIN);
-    bool newest_ptx_is_compiled =
-        ptx.newest && image_select(&image, ENTRY_CUBIN, ptx.newest, &entry);
-    bool newest_cubin_has_ptx = cubins.newest >= ptx.oldest;
-    unsigned arch = newest_cubin_has_ptx && !newest_ptx_is_compiled ? cubins.newest : ptx.newest;
-    return arch ? MAX(arch, OLDEST_DEVICE) : 0;
-}
-
-static bool add_ptx(struct simulated_module *module, const char *text, size_t length,
-                    struct error *err)
-{
-    text_append(&module->ptx, text, length);
-    text_add(&module->ptx, "\n");
-    return !module->ptx.failed || error_no_memory(err);
-}
-
-static bool take_cubin(struct simulated_module *module, struct bytes content, struct error *err)
-{
-    module->cubin_bytes.data = arena_copy(&module->arena, content.data, content.size);
-    module->cubin_bytes.size = content.size;
-    if (!module->cubin_bytes.data)
-        return error_no_memory(err);
-    module->cubin = cubin_open(module->cubin_bytes.data, content.size, err);
-    return module->cubin != NULL;
-}
-
-/* Takes the image's cubin or PTX for the device, if it has any. */
-static bool take_entry(struct simulated_module *module, const void *pointer, enum entry_kind kind,
-                       struct error *err)
-{
-    struct image image;
-    struct image_entry entry;
-
-    if (!image_from_pointer(pointer, &image, err))
-        return false;
-    if (kind == ENTRY_PTX)
-        module->oldest_ptx = MAX(module->oldest_ptx, arch_range(&image, ENTRY_PTX).oldest);
-    if (!image_select(&image, kind, module->device, &entry))
-        return true;
-    if (kind == ENTRY_PTX && entry.arch.number >= module->ptx_arch.number)
-        module->ptx_arch = entry.arch;
-
-    struct unpacker unpacker = {0};
-    struct bytes content;
-    bool ok = image_unpack(&entry, &unpacker, &content, err) &&
-              (kind == ENTRY_PTX ? add_ptx(module, (const char *)content.data, content.size, err)
-                                 : take_cubin(module, content, err));
-    unpacker_free(&unpacker);
-    return ok;
-}
-
-/* The PTX that -lineinfo leaves inside a cubin has lost its line numbers, so it comes second. */
-static bool take_embedded_ptx(struct simulated_module *module, struct error *err)
-{
-    module->ptx_arch = cubin_arch(module->cubin);
-    for (size_t unit = 0; unit < cubin_ptx_count(module->cubin); unit++) {
-        cubin_ptx(module->cubin, unit, &module->ptx);
-        text_add(&module->ptx, "\n");
-    }
-    return !module->ptx.failed || error_no_memory(err);
-}
+/* ---- Opening ---- */
 
 static bool describe_from_cubin(struct simulated_kernel *kernel, size_t index, struct error *err)
 {
@@ -129,7 +18,8 @@ static bool describe_from_cubin(struct simulated_kernel *kernel, size_t index, s
 static bool describe_from_ptx(struct simulated_kernel *kernel, size_t index, struct error *err)
 {
     struct simulated_module *module = kernel->module;
-    const struct sim_kernel_info *info = sim_kernel_info(sim_module_kernel(module->code, index));
+    const struct sim_kernel_info *info =
+        sim_kernel_info(sim_module_kernel(module->ptx_code, index));
 
     kernel->name = info->name;
     kernel->resources = (struct kernel_resources){
@@ -155,8 +45,8 @@ static bool list_kernels(struct simulated_module *module, struct error *err)
 {
     if (module->cubin)
         module->kernel_count = cubin_kernel_count(module->cubin);
-    else if (simulated_module_parse(module, NULL) == CAUSE_NONE)
-        module->kernel_count = sim_module_kernel_count(module->code);
+    else if (simulated_module_load(module, NULL) == CAUSE_NONE)
+        module->kernel_count = sim_module_kernel_count(module->ptx_code);
 
     module->kernels = arena_new(&module->arena, struct simulated_kernel, module->kernel_count + 1);
     if (!module->kernels)
@@ -176,9 +66,21 @@ static bool list_kernels(struct simulated_module *module, struct error *err)
     return true;
 }
 
+static bool open_cubin(struct simulated_module *module, struct error *err)
+{
+    const struct text *own = &module->source.cubin;
+
+    if (own->length)
+        module->cubin_bytes = (struct bytes){(const uint8_t *)own->data, own->length};
+    if (!module->cubin_bytes.size)
+        return true;
+    module->cubin = cubin_open(module->cubin_bytes.data, module->cubin_bytes.size, err);
+    return module->cubin != NULL;
+}
+
 static struct simulated_module *finish(struct simulated_module *module, bool ok, struct error *err)
 {
-    if (ok && list_kernels(module, err))
+    if (ok && open_cubin(module, err) && list_kernels(module, err))
         return module;
     simulated_module_close(module);
     return NULL;
@@ -195,21 +97,54 @@ static struct simulated_module *create(unsigned device, struct error *err)
     return module;
 }
 
+static void note_no_machine_code(struct simulated_module *module, const char *reason)
+{
+    module->why_no_machine_code = arena_strdup(&module->arena, reason);
+}
+
+/* Where this fails, the PTX runs as it is written. */
+static void compile(struct simulated_module *module, struct compiler_options options)
+{
+    struct selection *source = &module->source;
+    size_t count = source->ptx_ends.count;
+    struct compiler_input *inputs = arena_new(&module->arena, struct compiler_input, count);
+    struct error why;
+
+    for (size_t i = 0, start = 0; inputs && i < count; start = source->ptx_ends.items[i++])
+        inputs[i] = (struct compiler_input){
+            INPUT_PTX,
+            {(const uint8_t *)source->ptx.data + start, source->ptx_ends.items[i] - start}};
+    if (inputs && !compiler_build(inputs, count, module->device, options, &source->cubin, &why)) {
+        text_clear(&source->cubin);
+        note_no_machine_code(module, why.message);
+    }
+}
+
 struct simulated_module *simulated_module_open(const void *pointer, unsigned device,
+                                               const struct compiler_options *options,
                                                struct error *err)
 {
     struct simulated_module *module = create(device, err);
-    const void *own[2];
 
     if (!module)
         return NULL;
 
-    bool ok = take_entry(module, pointer, ENTRY_CUBIN, err);
-    for (const void *const *source = ptx_sources(pointer, own); ok && *source; source++)
-        ok = take_entry(module, *source, ENTRY_PTX, err);
-    if (ok && module->ptx.length == 0 && module->cubin)
-        ok = take_embedded_ptx(module, err);
+    bool ok = selection_take(&module->source, pointer, device, err);
+
+    if (ok && options && module->source.ptx.length && !module->source.cubin.length)
+        compile(module, *options);
     return finish(module, ok, err);
+}
+
+struct simulated_module *simulated_module_of_cubin(struct bytes cubin, unsigned device,
+                                                   struct error *err)
+{
+    struct simulated_module *module = create(device, err);
+
+    if (!module)
+        return NULL;
+    module->cubin_bytes = cubin;
+    return finish(module, true, err);
 }
 
 struct simulated_module *simulated_module_copy(const struct simulated_module *module,
@@ -219,60 +154,143 @@ struct simulated_module *simulated_module_copy(const struct simulated_module *mo
 
     if (!copy)
         return NULL;
-    copy->ptx_arch = module->ptx_arch;
-    copy->oldest_ptx = module->oldest_ptx;
-    text_append(&copy->ptx, text_string(&module->ptx), module->ptx.length);
+    note_no_machine_code(copy, module->why_no_machine_code);
+    return finish(copy, selection_copy(&copy->source, &module->source, err), err);
+}
 
-    bool ok = (!copy->ptx.failed || error_no_memory(err)) &&
-              (!module->cubin || take_cubin(copy, module->cubin_bytes, err));
-    return finish(copy, ok, err);
+static void drop_machine_code(struct simulated_module *module)
+{
+    sim_module_free(module->machine_code);
+    machine_code_close(module->description);
+    module->machine_code = NULL;
+    module->description = NULL;
 }
 
 void simulated_module_close(struct simulated_module *module)
 {
     if (!module)
         return;
-    sim_module_free(module->code);
+    drop_machine_code(module);
+    sim_module_free(module->ptx_code);
     cubin_close(module->cubin);
-    text_free(&module->ptx);
+    selection_free(&module->source);
     map_free(&module->kernels_by_name);
     arena_free(&module->arena);
     free(module);
 }
 
-static enum cause parse(struct simulated_module *module, struct error *err)
+struct simulated_kernel *simulated_module_find(const struct simulated_module *module,
+                                               const char *name)
 {
-    if (module->ptx.length == 0 && module->oldest_ptx > module->device) {
+    struct map_entry *entry = map_find_string(&module->kernels_by_name, name);
+
+    return entry ? entry->pointer : NULL;
+}
+
+/* ---- Loading either form ---- */
+
+/* The PTX that -lineinfo leaves inside a cubin has lost its line numbers, so it comes second. */
+static void take_embedded_ptx(struct simulated_module *module)
+{
+    for (size_t unit = 0; unit < cubin_ptx_count(module->cubin); unit++) {
+        cubin_ptx(module->cubin, unit, &module->source.ptx);
+        text_add(&module->source.ptx, "\n");
+    }
+}
+
+static enum cause parse_ptx(struct simulated_module *module, struct error *err)
+{
+    const struct text *ptx = &module->source.ptx;
+    unsigned device = module->device, oldest = module->source.oldest_ptx;
+
+    if (ptx->length == 0 && module->cubin)
+        take_embedded_ptx(module);
+    if (ptx->length == 0 && oldest > device) {
         error_format(err,
                      "its PTX is for compute_%u, which an sm_%u cannot run; add "
                      "-gencode arch=compute_%u,code=compute_%u, or simulate with --arch sm_%u",
-                     module->oldest_ptx, module->device, module->device, module->device,
-                     module->oldest_ptx);
+                     oldest, device, device, device, oldest);
         return CAUSE_PTX_TOO_NEW;
     }
-    if (module->ptx.length == 0) {
+    if (ptx->length == 0) {
         error_format(err,
-                     "it has no PTX for an sm_%u; add -gencode arch=compute_%u,code=compute_%u",
-                     module->device, module->device, module->device);
+                     "it has no code that runs on a simulated sm_%u; add "
+                     "-gencode arch=compute_%u,code=compute_%u",
+                     device, device, device);
         return CAUSE_NO_PTX;
     }
-    module->code = sim_module_load(module->ptx.data, module->ptx.length, err);
-    return module->code ? CAUSE_NONE : CAUSE_UNREADABLE_PTX;
+    if (ptx->failed)
+        error_no_memory(err);
+    else
+        module->ptx_code = sim_module_load(ptx->data, ptx->length, err);
+    return module->ptx_code ? CAUSE_NONE : CAUSE_UNREADABLE_PTX;
 }
 
-enum cause simulated_module_parse(struct simulated_module *module, struct error *err)
+static enum cause load_ptx(struct simulated_module *module, struct error *err)
 {
-    if (!module->code && !module->failure) {
+    if (!module->ptx_code && !module->ptx_failure) {
         struct error problem;
 
-        module->failure = parse(module, &problem);
-        if (module->failure)
-            module->failure_message = arena_strdup(&module->arena, problem.message);
+        module->ptx_failure = parse_ptx(module, &problem);
+        if (module->ptx_failure)
+            module->ptx_failure_message = arena_strdup(&module->arena, problem.message);
     }
-    if (module->failure)
-        error_format(err, "%s", module->failure_message ?: "out of memory");
-    return module->failure;
+    if (module->ptx_failure)
+        error_format(err, "%s", module->ptx_failure_message ?: "out of memory");
+    return module->ptx_failure;
 }
+
+static bool every_kernel_can_run(struct simulated_module *module, struct error *why)
+{
+    for (size_t i = 0; i < module->kernel_count; i++)
+        if (!sim_kernel_can_run(sim_module_kernel(module->machine_code, i), false, why))
+            return false;
+    return true;
+}
+
+/*
+ * The two forms give a function different addresses. Where one kernel can hand a function pointer
+ * to another, they must therefore all run in one form.
+ */
+static bool must_all_run_as_ptx(struct simulated_module *module, struct error *why)
+{
+    return cubin_has_function_pointers(module->cubin) && load_ptx(module, NULL) == CAUSE_NONE &&
+           !every_kernel_can_run(module, why);
+}
+
+static void give_up_machine_code(struct simulated_module *module, const char *reason)
+{
+    drop_machine_code(module);
+    note_no_machine_code(module, reason);
+}
+
+static void load_machine_code(struct simulated_module *module)
+{
+    struct error why;
+
+    if (!module->cubin || module->machine_code || module->why_no_machine_code)
+        return;
+    module->description =
+        machine_code_open(module->cubin_bytes.data, module->cubin_bytes.size, &why);
+    if (module->description)
+        module->machine_code = sim_module_load_machine_code(module->description, &why);
+    if (!module->machine_code)
+        give_up_machine_code(module, why.message);
+}
+
+enum cause simulated_module_load(struct simulated_module *module, struct error *err)
+{
+    struct error why;
+
+    if (module->machine_code)
+        return CAUSE_NONE;
+    load_machine_code(module);
+    if (module->machine_code && must_all_run_as_ptx(module, &why))
+        give_up_machine_code(module, why.message);
+    return module->machine_code ? CAUSE_NONE : load_ptx(module, err);
+}
+
+/* ---- Choosing a kernel's form ---- */
 
 /* The cubin counts accesses of 1, 2, 4, 8 and 16 bytes; banks tell only the last three apart. */
 static void count_widths(const uint32_t counts[MEMORY_WIDTH_COUNT], uint32_t into[SIM_WIDTH_COUNT])
@@ -307,30 +325,85 @@ static struct sim_compiled compiled_facts(const struct simulated_kernel *kernel)
     return facts;
 }
 
-enum cause simulated_kernel_prepare(struct simulated_kernel *kernel, struct error *err)
+/* PTX for another target may take other arguments than the cubin, by which the program goes. */
+static bool takes_same_arguments(const struct simulated_kernel *kernel, struct sim_kernel *code)
+{
+    const struct sim_kernel_info *info = sim_kernel_info(code);
+
+    if (info->parameter_count != kernel->parameter_count)
+        return false;
+    for (size_t i = 0; i < kernel->parameter_count; i++)
+        if (info->parameters[i].bytes != kernel->parameters[i].size)
+            return false;
+    return true;
+}
+
+enum cause simulated_kernel_use_ptx(struct simulated_kernel *kernel, struct error *err)
 {
     struct simulated_module *module = kernel->module;
 
-    if (kernel->code)
-        return CAUSE_NONE;
-    if (simulated_module_parse(module, err) != CAUSE_NONE)
-        return module->failure;
-    kernel->code = sim_module_find_kernel(module->code, kernel->name);
-    if (!kernel->code) {
+    if (load_ptx(module, err) != CAUSE_NONE)
+        return module->ptx_failure;
+
+    struct sim_kernel *code = sim_module_find_kernel(module->ptx_code, kernel->name);
+
+    if (!code || !takes_same_arguments(kernel, code)) {
         error_format(err,
-                     "it is not in its module's PTX; add -gencode arch=compute_%u,code=compute_%u",
+                     "its module's PTX lacks it, or gives it other parameters; add "
+                     "-gencode arch=compute_%u,code=compute_%u",
                      module->device, module->device);
         return CAUSE_NO_PTX;
     }
+    kernel->code = code;
+    kernel->executed = EXECUTED_PTX;
     if (module->cubin)
         kernel->compiled = compiled_facts(kernel);
     return CAUSE_NONE;
 }
 
-struct simulated_kernel *simulated_module_find(const struct simulated_module *module,
-                                               const char *name)
+bool simulated_kernel_use_machine_code(struct simulated_kernel *kernel, bool addresses_only)
 {
-    struct map_entry *entry = map_find_string(&module->kernels_by_name, name);
+    struct simulated_module *module = kernel->module;
+    struct error why;
 
-    return entry ? entry->pointer : NULL;
+    load_machine_code(module);
+    if (!module->machine_code) {
+        kernel->obstacle = module->why_no_machine_code;
+        return false;
+    }
+    kernel->code = sim_module_kernel(module->machine_code, kernel - module->kernels);
+    kernel->executed = EXECUTED_MACHINE_CODE;
+    if (!kernel->obstacle && !sim_kernel_can_run(kernel->code, addresses_only, &why))
+        kernel->obstacle = arena_strdup(&module->arena, why.message);
+    return true;
+}
+
+enum cause simulated_kernel_prepare(struct simulated_kernel *kernel, struct error *err)
+{
+    if (kernel->code)
+        return CAUSE_NONE;
+
+    enum cause cause = simulated_module_load(kernel->module, err);
+
+    if (!simulated_kernel_use_machine_code(kernel, false))
+        return cause ?: simulated_kernel_use_ptx(kernel, err);
+    /* Without PTX the machine code runs all the same: the launch may never reach the obstacle. */
+    if (kernel->obstacle)
+        simulated_kernel_use_ptx(kernel, NULL);
+    return CAUSE_NONE;
+}
+
+/* The front end's own definitions replace these two when they arrive. */
+__attribute__((weak)) struct sim_module *
+sim_module_load_machine_code(const struct sim_machine_code *code, struct error *err)
+{
+    error_format(err, "machine code for sm_%u is not simulated", code->arch);
+    return NULL;
+}
+
+__attribute__((weak)) bool sim_kernel_can_run(struct sim_kernel *kernel, bool addresses_only,
+                                              struct error *why)
+{
+    (void)kernel, (void)addresses_only, (void)why;
+    return true;
 }

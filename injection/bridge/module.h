@@ -1,13 +1,14 @@
 /*
- * Device code made ready for the simulator: the PTX that an architecture would run, beside the
- * facts of the cubin that it would load. One module serves one thread at a time.
+ * Device code made ready for the simulator. It has two forms: the cubin that the device would load,
+ * and PTX for the kernels whose machine code cannot run. One module serves one thread at a time.
  */
 #pragma once
 
 #include "analysis/binary/cubin.h"
 #include "base/map.h"
-#include "schemas/tables/cause.h"
-#include "simulator/simulator.h"
+#include "injection/bridge/compiler.h"
+#include "injection/bridge/selection.h"
+#include "simulator/machine_code.h"
 
 struct simulated_kernel {
     struct simulated_module *module;
@@ -17,50 +18,69 @@ struct simulated_kernel {
     struct kernel_parameter *parameters;
     size_t parameter_count;
 
-    /* Set by simulated_kernel_prepare. */
+    /* Set once a form has been chosen. */
     struct sim_kernel *code;
+    enum executed executed;
+    const char *obstacle; /* to running all of its machine code; may be NULL */
     struct sim_compiled compiled;
 };
 
 /* Read its members freely, and change none. */
 struct simulated_module {
     unsigned device; /* 86 for sm_86 */
+    struct selection source;
     struct bytes cubin_bytes;
-    struct cubin *cubin; /* NULL where none suits the device */
-
-    struct text ptx; /* that of each file that was linked, in turn; empty if none suits */
-    struct arch ptx_arch;
-    unsigned oldest_ptx;     /* of all in the image, suitable or not; 0 without any */
-    struct sim_module *code; /* NULL until simulated_module_parse; its variables have no place */
+    struct cubin *cubin; /* NULL where none suits the device, and none could be compiled */
 
     struct simulated_kernel *kernels; /* numbered as in the cubin, if there is one */
     size_t kernel_count;
-
     struct map kernels_by_name;
+
+    /* Each form is loaded when first needed, and only once. Its variables have no place yet. */
+    struct sim_machine_code *description;
+    struct sim_module *machine_code, *ptx_code;
+    const char *why_no_machine_code;
+    enum cause ptx_failure;
+    const char *ptx_failure_message;
+
     struct arena arena;
-    enum cause failure; /* of simulated_module_parse, which is not tried twice */
-    const char *failure_message;
 };
 
 /*
  * `pointer` is what a program gives CUDA's loaders: a fatbin, its wrapper, a cubin or PTX. Copies
- * what it needs. NULL for a damaged image; one with nothing for this device has no kernels.
+ * what it needs. With `options`, PTX is compiled where no cubin suits. NULL for a damaged image;
+ * one with nothing for this device has no kernels.
  */
 struct simulated_module *simulated_module_open(const void *pointer, unsigned device,
+                                               const struct compiler_options *options,
                                                struct error *err);
-/* The same code, to be given variables of its own. NULL on failure. */
+/* Borrows the bytes. NULL on failure. */
+struct simulated_module *simulated_module_of_cubin(struct bytes cubin, unsigned device,
+                                                   struct error *err);
+/* What simulated_module_open gave, once more, to have variables of its own. NULL on failure. */
 struct simulated_module *simulated_module_copy(const struct simulated_module *module,
                                                struct error *err);
 /* Accepts NULL. */
 void simulated_module_close(struct simulated_module *module);
 
-/* Both return CAUSE_NONE, or why the code cannot run, with the details and the way out in err. */
-enum cause simulated_module_parse(struct simulated_module *module, struct error *err);
-enum cause simulated_kernel_prepare(struct simulated_kernel *kernel, struct error *err);
+/* The module of the form that was chosen for the kernel. */
+static inline struct sim_module *simulated_kernel_form(const struct simulated_kernel *kernel)
+{
+    return kernel->executed == EXECUTED_PTX ? kernel->module->ptx_code
+                                            : kernel->module->machine_code;
+}
 
 /* By mangled name; NULL if absent. */
 struct simulated_kernel *simulated_module_find(const struct simulated_module *module,
                                                const char *name);
 
-/* The device on which an image shows the most: 86 for one built with -arch=sm_86; 0 if damaged. */
-unsigned simulated_image_arch(const void *pointer);
+/* A cause says why the code cannot run, with the details and the way out in err. */
+
+/* Loads the machine code, or failing that the PTX. */
+enum cause simulated_module_load(struct simulated_module *module, struct error *err);
+/* Chooses the form that the kernel's launches will run, and loads it. */
+enum cause simulated_kernel_prepare(struct simulated_kernel *kernel, struct error *err);
+
+/* For a caller that does the choosing. On failure the kernel keeps the form that it had. */
+bool simulated_kernel_use_machine_code(struct simulated_kernel *kernel, bool addresses_only);
+enum cause simulated_kernel_use_ptx(struct simulated_kernel *kernel, struct error *err);

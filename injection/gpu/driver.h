@@ -33,9 +33,10 @@
     X(cuLaunchKernel)
 
 /* NULL where the driver is too old to have them. */
-#define DRIVER_OPTIONAL_FUNCTIONS(X) \
-    X(cuCtxRecordEvent)              \
-    X(cuThreadExchangeStreamCaptureMode) X(cuLibraryGetGlobal) X(cuLibraryGetManaged)
+#define DRIVER_OPTIONAL_FUNCTIONS(X)     \
+    X(cuCtxRecordEvent)                  \
+    X(cuThreadExchangeStreamCaptureMode) \
+    X(cuLibraryGetModule) X(cuLibraryGetGlobal) X(cuLibraryGetManaged)
 
 struct driver_api {
 #define FIELD(name) __typeof__(name) *name;

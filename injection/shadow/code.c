@@ -1,13 +1,16 @@
 #include "injection/shadow/code.h"
 
-#include "injection/bridge/module.h"
+#include "analysis/binary/cubin.h"
+#include "injection/gpu/cubins.h"
+#include "injection/gpu/driver.h"
 
 #define CUBIN_LIMIT_BYTES (4 * CODE_PTX_LIMIT_BYTES)
 
-enum { CACHE_SLOTS = 16 };
+enum { CACHE_SLOTS = 16, CUBIN_BYTES_PER_PTX_BYTE = 64 /* at an equal cost of opening */ };
 
-/* One image, as one architecture sees it. */
+/* A cubin that the driver loaded, or else one image as one architecture sees it. */
 struct opened {
+    const struct kept_cubin *cubin;
     uint32_t origin;
     uint64_t last_use;
     unsigned device_arch;
@@ -25,9 +28,9 @@ static struct simulated_module *open_embedded(const struct image_entry *cubin)
     struct bytes content;
 
     if (image_unpack(cubin, &unpacker, &content, NULL))
-        module = simulated_module_open(content.data, cubin->arch.number, NULL);
+        module = simulated_module_open(content.data, cubin->arch.number, NULL, NULL);
     unpacker_free(&unpacker);
-    if (module && module->ptx.length > 0)
+    if (module && module->cubin && cubin_ptx_count(module->cubin) > 0)
         return module;
     simulated_module_close(module);
     return NULL;
@@ -55,15 +58,14 @@ static enum cause open_image(const struct loaded_image *loaded, struct opened *o
     if (has_cubin && has_ptx && ptx.arch.number != cubin.arch.number)
         opened->module = open_embedded(&cubin);
     if (!opened->module)
-        opened->module = simulated_module_open(loaded->pointer, arch, NULL);
-
-    size_t ptx_bytes = opened->module ? opened->module->ptx.length : 0;
-
-    if (ptx_bytes > 0 && ptx_bytes <= CODE_PTX_LIMIT_BYTES)
+        opened->module = simulated_module_open(loaded->pointer, arch, NULL, NULL);
+    if (!opened->module)
+        return CAUSE_SHADOW_NO_PTX;
+    if (opened->module->source.ptx.length <= CODE_PTX_LIMIT_BYTES)
         return CAUSE_NONE;
     simulated_module_close(opened->module);
     opened->module = NULL;
-    return ptx_bytes ? CAUSE_SHADOW_TOO_LARGE : CAUSE_SHADOW_NO_PTX;
+    return CAUSE_SHADOW_TOO_LARGE;
 }
 
 static void evict(struct opened *opened)
@@ -74,10 +76,13 @@ static void evict(struct opened *opened)
 
 static uint64_t held_bytes(const struct opened *opened)
 {
-    return opened->module ? opened->module->ptx.length + opened->module->cubin_bytes.size : 0;
+    return opened->module ? opened->module->source.ptx.length + opened->module->source.cubin.length
+                          : 0;
 }
 
-/* Drops the modules that were used longest ago until the rest fit, and at least keeps `newest`. */
+static uint64_t uses;
+
+/* Drops the images that were used longest ago until the rest fit, and at least keeps `newest`. */
 static void trim_cache(const struct opened *newest)
 {
     for (;;) {
@@ -86,7 +91,8 @@ static void trim_cache(const struct opened *newest)
 
         for (struct opened *slot = cache; slot < cache + CACHE_SLOTS; slot++) {
             bytes += held_bytes(slot);
-            if (slot != newest && slot->module && (!oldest || slot->last_use < oldest->last_use))
+            if (slot != newest && !slot->cubin && slot->module &&
+                (!oldest || slot->last_use < oldest->last_use))
                 oldest = slot;
         }
         if (!oldest || bytes <= CODE_PTX_LIMIT_BYTES)
@@ -95,70 +101,135 @@ static void trim_cache(const struct opened *newest)
     }
 }
 
-static struct opened *find_or_open(const struct loaded_image *loaded, unsigned device_arch,
-                                   uint64_t *parsed_bytes)
+/* The slot that has the key's cubin, origin and architecture. A new one has no module or failure.
+ */
+static struct opened *find_slot(struct opened key)
 {
-    struct opened *oldest = cache;
+    struct opened *found = NULL, *oldest = cache;
 
     for (struct opened *slot = cache; slot < cache + CACHE_SLOTS; slot++) {
-        if (slot->origin == loaded->origin && slot->device_arch == device_arch)
-            return slot;
+        if (slot->cubin == key.cubin && slot->origin == key.origin &&
+            slot->device_arch == key.device_arch)
+            found = slot;
         if (slot->last_use < oldest->last_use)
             oldest = slot;
     }
-    evict(oldest);
-    oldest->origin = loaded->origin;
-    oldest->device_arch = device_arch;
-    oldest->failure =
-        images_still_readable(loaded) ? open_image(loaded, oldest) : CAUSE_SHADOW_UNKNOWN_IMAGE;
-    *parsed_bytes = oldest->module ? oldest->module->ptx.length : 0;
-    trim_cache(oldest);
-    return oldest;
-}
-
-/* PTX for another target may even take other arguments, which we would then read past. */
-static bool takes_same_arguments(const struct simulated_kernel *kernel)
-{
-    const struct sim_kernel_info *info = sim_kernel_info(kernel->code);
-
-    if (info->parameter_count != kernel->parameter_count)
-        return false;
-    for (size_t i = 0; i < kernel->parameter_count; i++)
-        if (info->parameters[i].bytes != kernel->parameters[i].size)
-            return false;
-    return true;
-}
-
-static enum cause prepare(struct simulated_module *module, const char *name, struct code *code,
-                          struct error *why)
-{
-    struct simulated_kernel *kernel = simulated_module_find(module, name);
-
-    if (simulated_module_parse(module, why) != CAUSE_NONE)
-        return CAUSE_SHADOW_UNSUPPORTED;
-    if (!kernel || simulated_kernel_prepare(kernel, NULL) != CAUSE_NONE)
-        return CAUSE_SHADOW_NO_PTX;
-    code->module = module->code;
-    code->kernel = kernel->code;
-    code->compiled = kernel->compiled;
-    if (module->cubin) {
-        code->running = cubin_arch(module->cubin);
-        code->other_target = code->running.number != sim_module_target(module->code);
+    if (!found) {
+        evict(oldest);
+        found = oldest;
+        *found = key;
     }
-    return !code->other_target || takes_same_arguments(kernel) ? CAUSE_NONE : CAUSE_SHADOW_NO_PTX;
+    found->last_use = ++uses;
+    return found;
 }
 
-enum cause code_find(const struct loaded_image *loaded, unsigned device_arch, const char *name,
-                     struct code *code, struct error *why)
+/* NULL unless exactly one cubin is at least so likely to be the kernel's. */
+static const struct kept_cubin *find_cubin(const struct code_request *request, enum likeness least)
 {
-    static uint64_t uses;
+    cubin_list found = {0};
+    enum likeness likeness =
+        cubins_find(request->name, request->context_id, request->loaded->origin, &found);
+    const struct kept_cubin *cubin = found.count == 1 && likeness >= least ? found.items[0] : NULL;
 
-    *code = (struct code){0};
+    array_free(&found);
+    return cubin;
+}
+
+/* A library's cubin arrives inside its first launch, which is too late, so it is asked for now. */
+static const struct kept_cubin *find_or_load_cubin(const struct code_request *request)
+{
+    const struct kept_cubin *cubin = find_cubin(request, SAME_ORIGIN);
+    CUmodule module = request->loaded->module;
+    CUfunction function;
+
+    if (cubin)
+        return cubin;
+    if (!module && driver.cuLibraryGetModule)
+        driver.cuLibraryGetModule(&module, request->loaded->library);
+    if (!module || driver.cuModuleGetFunction(&function, module, request->name) != CUDA_SUCCESS)
+        return NULL;
+    return find_cubin(request, PERHAPS_ORIGIN);
+}
+
+static struct simulated_kernel *kernel_of_driver(const struct code_request *request,
+                                                 struct code *code)
+{
+    const struct kept_cubin *cubin = find_or_load_cubin(request);
+
+    if (!cubin)
+        return NULL;
+
+    struct opened *opened = find_slot(
+        (struct opened){cubin, request->loaded->origin, .device_arch = request->device_arch});
+    if (!opened->module) {
+        opened->module = simulated_module_of_cubin(cubins_bytes(cubin), request->device_arch, NULL);
+        code->parsed_bytes += cubins_bytes(cubin).size / CUBIN_BYTES_PER_PTX_BYTE;
+    }
+    return opened->module ? simulated_module_find(opened->module, request->name) : NULL;
+}
+
+static enum cause kernel_of_image(const struct code_request *request, struct code *code,
+                                  struct simulated_kernel **kernel, struct error *why)
+{
+    const struct loaded_image *loaded = request->loaded;
+
     if (loaded->absent)
         return loaded->absent;
 
-    struct opened *opened = find_or_open(loaded, device_arch, &code->parsed_bytes);
+    struct opened *opened =
+        find_slot((struct opened){.origin = loaded->origin, .device_arch = request->device_arch});
 
-    opened->last_use = ++uses;
-    return opened->module ? prepare(opened->module, name, code, why) : opened->failure;
+    if (!opened->module && !opened->failure) {
+        opened->failure =
+            images_still_readable(loaded) ? open_image(loaded, opened) : CAUSE_SHADOW_UNKNOWN_IMAGE;
+        code->parsed_bytes += opened->module ? opened->module->source.ptx.length : 0;
+        trim_cache(opened);
+    }
+    if (!opened->module)
+        return opened->failure;
+    *kernel = simulated_module_find(opened->module, request->name);
+    if (opened->module->ptx_failure != CAUSE_UNREADABLE_PTX)
+        return *kernel ? CAUSE_NONE : CAUSE_SHADOW_NO_PTX;
+    error_format(why, "%s", opened->module->ptx_failure_message ?: "");
+    return CAUSE_SHADOW_UNSUPPORTED;
+}
+
+static enum cause use_ptx(const struct code_request *request, struct code *code, struct error *why)
+{
+    struct simulated_kernel *kernel = NULL;
+    enum cause cause = kernel_of_image(request, code, &kernel, why);
+
+    if (cause)
+        return cause;
+    cause = kernel->code ? CAUSE_NONE : simulated_kernel_use_ptx(kernel, why);
+    if (cause == CAUSE_UNREADABLE_PTX)
+        return CAUSE_SHADOW_UNSUPPORTED;
+    *why = (struct error){0};
+    if (cause)
+        return CAUSE_SHADOW_NO_PTX;
+    code->kernel = kernel;
+    if (kernel->module->cubin) {
+        code->running = cubin_arch(kernel->module->cubin);
+        code->other_target = code->running.number != sim_module_target(kernel->module->ptx_code);
+    }
+    return CAUSE_NONE;
+}
+
+enum cause code_find(const struct code_request *request, struct code *code, struct error *why)
+{
+    *code = (struct code){0};
+
+    struct simulated_kernel *loaded = kernel_of_driver(request, code);
+
+    if (loaded && simulated_kernel_use_machine_code(loaded, true))
+        code->kernel = loaded;
+    if (code->kernel && !loaded->obstacle)
+        return CAUSE_NONE;
+
+    /* Without PTX the machine code runs all the same: the sample may never reach the obstacle. */
+    enum cause cause = use_ptx(request, code, why);
+
+    if (code->kernel)
+        *why = (struct error){0};
+    return code->kernel ? CAUSE_NONE : cause;
 }

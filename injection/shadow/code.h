@@ -1,22 +1,28 @@
-/* Finds the PTX that best stands for the code that a device runs, and parses it. Worker only. */
+/*
+ * Finds the code that a device runs: the cubin that its driver loaded, or failing that the PTX that
+ * best stands for it. Worker only.
+ */
 #pragma once
 
+#include "injection/bridge/module.h"
 #include "injection/shadow/images.h"
-#include "simulator/simulator.h"
 
-/* Larger PTX is not parsed, and parsed modules are dropped once their text adds up to more. */
+/* Larger PTX is not parsed, and open modules are dropped once their copies add up to more. */
 #define CODE_PTX_LIMIT_BYTES (8 * MIB)
 
-/* Its pointers are valid until the next code_find. */
+struct code_request {
+    const struct loaded_image *loaded;
+    const char *name; /* mangled */
+    uint32_t context_id;
+    unsigned device_arch;
+};
+
 struct code {
-    struct sim_module *module;
-    struct sim_kernel *kernel;
-    struct sim_compiled compiled;
-    struct arch running;   /* of the cubin; zeroed where the driver compiles the PTX itself */
-    bool other_target;     /* the PTX was not compiled for that architecture */
-    uint64_t parsed_bytes; /* by this call */
+    const struct simulated_kernel *kernel; /* valid until the next code_find */
+    struct arch running;                   /* of the image's cubin, where PTX stands for one */
+    bool other_target;                     /* the PTX was not compiled for that architecture */
+    uint64_t parsed_bytes; /* of PTX by this call, or as many as would have cost the same */
 };
 
 /* CAUSE_NONE on success; otherwise `why` may say more. */
-enum cause code_find(const struct loaded_image *loaded, unsigned device_arch, const char *name,
-                     struct code *code, struct error *why);
+enum cause code_find(const struct code_request *request, struct code *code, struct error *why);

@@ -22,6 +22,7 @@ struct shadow {
     struct arena arena;
     const char *name;
     const struct device *device;
+    uint32_t context_id;
     struct loaded_image *loaded;
     struct sim_kernel_info kernel;
     struct sim_launch launch;
@@ -78,8 +79,10 @@ void shadow_free(struct shadow *shadow)
 
 static bool find_code(struct shadow *shadow, struct code *code)
 {
-    shadow->failure =
-        code_find(shadow->loaded, shadow->device->arch, shadow->name, code, &shadow->detail);
+    struct code_request request = {shadow->loaded, shadow->name, shadow->context_id,
+                                   shadow->device->arch};
+
+    shadow->failure = code_find(&request, code, &shadow->detail);
     shadows.spent_instructions += code->parsed_bytes / SHADOW_PTX_BYTES_PER_INSTRUCTION;
     return !shadow->failure;
 }
@@ -91,7 +94,7 @@ static void learn_parameters(void *argument)
 
     if (!find_code(shadow, &code))
         return;
-    shadow->kernel = *sim_kernel_info(code.kernel);
+    shadow->kernel = *sim_kernel_info(code.kernel->code);
     shadow->kernel.parameters =
         arena_copy(&shadow->arena, shadow->kernel.parameters,
                    shadow->kernel.parameter_count * sizeof *shadow->kernel.parameters);
@@ -105,11 +108,9 @@ static uint32_t device_attribute(const struct shadow *shadow, CUdevice_attribute
     return MAX(value, 0);
 }
 
-static void doubt_figures(struct shadow *shadow, const struct code *code)
+static void doubt_figures(struct shadow *shadow, enum cause caveat)
 {
-    shadow->caveat = CAUSE_SHADOW_OTHER_TARGET;
-    error_format(&shadow->detail, "The PTX is for sm_%u, and the code that ran for %s.",
-                 sim_module_target(code->module), arch_name(code->running).text);
+    shadow->caveat = caveat;
     for (struct figure *figure = shadow->sample.figures.of;
          figure < shadow->sample.figures.of + METRIC_COUNT; figure++) {
         if (figure_known(*figure) && !figure->cause) {
@@ -134,7 +135,7 @@ static bool take_sites(struct shadow *shadow, const struct sim_result *result)
 }
 
 static void take_result(struct shadow *shadow, const struct code *code,
-                        const struct sim_result *result)
+                        const struct sim_result *result, const char *assumed_variable)
 {
     shadow->failure = outcome_causes[result->outcome];
     if (shadow->failure) {
@@ -142,10 +143,17 @@ static void take_result(struct shadow *shadow, const struct code *code,
         return;
     }
     simulation_figures(result, CAUSE_NONE, &shadow->sample.figures);
-    if (!take_sites(shadow, result))
+    if (!take_sites(shadow, result)) {
         shadow->failure = CAUSE_SHADOW_TOO_LARGE;
-    else if (code->other_target)
-        doubt_figures(shadow, code);
+    } else if (code->other_target) {
+        doubt_figures(shadow, CAUSE_SHADOW_OTHER_TARGET);
+        error_format(&shadow->detail, "The PTX is for sm_%u, and the code that ran for %s.",
+                     sim_module_target(simulated_kernel_form(code->kernel)),
+                     arch_name(code->running).text);
+    } else if (assumed_variable) {
+        doubt_figures(shadow, CAUSE_SHADOW_ASSUMED_VARIABLE);
+        error_format(&shadow->detail, "The variable is %s.", assumed_variable);
+    }
 }
 
 static void run_sample(struct shadow *shadow, const struct code *code)
@@ -155,12 +163,12 @@ static void run_sample(struct shadow *shadow, const struct code *code)
     struct sim_result result;
 
     launch->memory =
-        device_memory_open(&source, shadow->loaded, code->module, SHADOW_MEMORY_LIMIT_BYTES);
+        device_memory_open(&source, shadow->loaded, code->kernel, SHADOW_MEMORY_LIMIT_BYTES);
     if (launch->memory) {
-        sim_run(code->kernel, launch, &result);
+        sim_run(code->kernel->code, launch, &result);
         shadows.spent_instructions += SHADOW_COST_OF_A_LAUNCH + result.warp_instructions +
                                       source.read_bytes / SHADOW_COPIED_BYTES_PER_INSTRUCTION;
-        take_result(shadow, code, &result);
+        take_result(shadow, code, &result, source.assumed_variable);
         sim_result_free(&result);
     } else {
         shadow->failure = CAUSE_SHADOW_TOO_LARGE;
@@ -176,7 +184,7 @@ static void simulate(void *argument)
 
     if (!find_code(shadow, &code))
         return;
-    launch->compiled = code.compiled;
+    launch->compiled = code.kernel->compiled;
     launch->l2_bytes = device_attribute(shadow, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     launch->multiprocessors = device_attribute(shadow, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     run_sample(shadow, &code);
@@ -257,6 +265,7 @@ struct shadow *shadow_simulate(const struct launch_call *call, const struct devi
         return shadow;
     shadow->name = arena_strdup(&shadow->arena, call->name);
     shadow->device = device;
+    shadow->context_id = call->context_id;
     shadow->loaded = images_find(call->function);
     shadow->launch = plan_launch(call);
     if (!shadow->name || !shadow->loaded) {

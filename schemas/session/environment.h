@@ -25,6 +25,9 @@
 #define ENV_WAIT_FOR_START "WARPSTAT_WAIT_FOR_START"
 #define ENV_QUIET "WARPSTAT_QUIET"
 
+/* The directory of the ptxas and nvlink that compile PTX for the simulated device. */
+#define ENV_CUDA_TOOLS "WARPSTAT_CUDA_TOOLS"
+
 /* Between the launcher and its libraries alone. */
 #define ENV_PARTS "WARPSTAT_PARTS"
 #define ENV_RUN "WARPSTAT_RUN"

@@ -24,6 +24,9 @@ COMPILED = ROOT / ".deps/compiled"
 NVCC = Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc")
 TOOLKIT = NVCC.parent.parent
 
+# The simulated device then runs PTX as it is written.
+NO_COMPILER = {"WARPSTAT_CUDA_TOOLS": "/nonexistent"}
+
 # Only a hang should reach this, however busy the machine is.
 PATIENCE_SECONDS = 600
 

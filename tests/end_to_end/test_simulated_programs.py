@@ -103,9 +103,12 @@ class Linking(ProgramCase):
 
     def test_separate_compilation(self):
         flags = ["-arch=sm_80", "-rdc=true", "-DSEPARATE"]
-        self.assert_squares(
-            harness.nvcc(SOURCES / "square.cu", SOURCES / "factor.cu", SOURCES / "caller.c", *flags)
+        program = harness.nvcc(
+            SOURCES / "square.cu", SOURCES / "factor.cu", SOURCES / "caller.c", *flags
         )
+        for arch in "sm_80", "sm_90":  # the second links the PTX as it loads
+            kernel = self.assert_squares(program, flags=["--arch", arch])
+            self.assertGreater(values(kernel)["registers"], 0)
 
 
 @redirects
@@ -113,8 +116,14 @@ class Architectures(ProgramCase):
     def test_the_device_is_the_one_that_the_program_was_built_for(self):
         self.assertEqual(self.assert_squares(linked(stock()))["arch"], "sm_80")
 
-    def test_a_newer_device_runs_the_ptx_and_has_no_compiled_figures(self):
+    def test_a_newer_device_compiles_the_ptx(self):
         kernel = self.assert_squares(linked(stock()), flags=["--arch", "sm_90"])
+        self.assertEqual(kernel["metrics"]["spill_store_bytes"], {"value": 0, "source": "compiled"})
+
+    def test_without_a_compiler_the_ptx_has_no_compiled_figures(self):
+        kernel = self.assert_squares(
+            linked(stock()), flags=["--arch", "sm_90"], env=harness.NO_COMPILER
+        )
         self.assertEqual(kernel["metrics"]["registers"], {"value": None, "missing": "ptx-only"})
 
     def test_an_older_device_refuses_newer_ptx(self):

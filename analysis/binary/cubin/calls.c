@@ -116,6 +116,13 @@ bool cubin_read_calls(struct cubin *cubin)
     return true;
 }
 
+bool cubin_has_function_pointers(const struct cubin *cubin)
+{
+    const struct elf_section *section = elf_file_find(&cubin->elf, ".nv.callgraph");
+
+    return section && pair_count(find_list(section->content, LIST_ADDRESS_TAKEN)) > 0;
+}
+
 static bool visit(struct cubin *cubin, uint32_t unit)
 {
     if (cubin->units.items[unit].visit == cubin->visit)

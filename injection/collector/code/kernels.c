@@ -1,20 +1,13 @@
 #include "injection/collector/code/kernels.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 
 #include "analysis/binary/names.h"
 #include "base/array.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "injection/collector/code/cubins.h"
-#include "injection/gpu/origins.h"
+#include "injection/gpu/cubins.h"
 #include "injection/recorder/recorder.h"
-
-struct module {
-    const struct kept_cubin *cubin;
-    uint32_t context_id, origin;
-};
 
 /* A kernel's code, described but not yet recorded: it may prove not to be the one that ran. */
 struct candidate {
@@ -22,71 +15,32 @@ struct candidate {
     struct kernel kernel;
 };
 
-typedef ARRAY(const struct kept_cubin *) cubin_list;
-
 static struct {
     pthread_mutex_t lock;
-    ARRAY(struct module) modules;
-    _Atomic uint32_t module_count;
     struct map by_code, by_place;
     struct arena memory;
+    /* Kernels of one module tend to come together, and its line table is costly to read. */
+    const struct kept_cubin *last_opened;
+    struct cubin *last_cubin;
 } kernels = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-void kernels_add_module(const void *cubin, size_t size, uint32_t context_id, uint32_t origin)
+/* Valid until the next call. NULL on failure. */
+static struct cubin *open_cubin(const struct kept_cubin *kept)
 {
-    pthread_mutex_lock(&kernels.lock);
-    struct module module = {cubins_keep(cubin, size), context_id, origin};
+    struct bytes bytes = cubins_bytes(kept);
 
-    if (module.cubin && array_push(&kernels.modules, module))
-        kernels.module_count++;
-    pthread_mutex_unlock(&kernels.lock);
-}
-
-uint32_t kernels_module_count(void)
-{
-    return kernels.module_count;
-}
-
-/* How surely a module is the one behind a handle: higher is surer. */
-static int rank_module(const struct module *module, uint32_t context_id, uint32_t origin)
-{
-    enum { OTHER_ORIGIN, PERHAPS_ORIGIN, SAME_ORIGIN, SAME_CONTEXT };
-    int rank = module->context_id == context_id ? SAME_CONTEXT : 0;
-
-    if (origin == ORIGIN_UNKNOWN || module->origin == ORIGIN_UNKNOWN)
-        return rank + PERHAPS_ORIGIN;
-    return rank + (module->origin == origin ? SAME_ORIGIN : OTHER_ORIGIN);
-}
-
-static void add_once(cubin_list *cubins, const struct kept_cubin *cubin)
-{
-    array_each (known, cubins)
-        if (*known == cubin)
-            return;
-    (void)array_push(cubins, cubin);
-}
-
-static void find_best_cubins(const char *name, uint32_t context_id, uint32_t origin,
-                             cubin_list *cubins)
-{
-    int best = 0;
-
-    array_each (module, &kernels.modules) {
-        int rank = rank_module(module, context_id, origin);
-
-        if (rank < best || !cubins_has_kernel(module->cubin, name))
-            continue;
-        if (rank > best)
-            cubins->count = 0;
-        best = rank;
-        add_once(cubins, module->cubin);
+    if (kept != kernels.last_opened) {
+        cubin_close(kernels.last_cubin);
+        kernels.last_cubin = cubin_open(bytes.data, bytes.size, NULL);
+        kernels.last_opened = kept;
     }
+    return kernels.last_cubin;
 }
 
 static bool describe(const struct kept_cubin *kept, const char *name, struct arena *arena,
                      struct candidate *candidate)
 {
-    struct cubin *cubin = cubins_open(kept);
+    struct cubin *cubin = open_cubin(kept);
     size_t index;
 
     *candidate = (struct candidate){0};
@@ -170,8 +124,8 @@ const struct kernel *kernels_resolve(const char *mangled_name, uint32_t context_
 {
     cubin_list cubins = {0};
 
+    cubins_find(mangled_name, context_id, origin, &cubins);
     pthread_mutex_lock(&kernels.lock);
-    find_best_cubins(mangled_name, context_id, origin, &cubins);
     const struct kernel *kernel = resolve_in(&cubins, mangled_name, device);
     pthread_mutex_unlock(&kernels.lock);
     array_free(&cubins);

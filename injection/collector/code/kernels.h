@@ -12,12 +12,6 @@ struct kernel {
     struct kernel_resources resources;
 };
 
-/* Copies the cubin. `origin` is as in origins.h. */
-void kernels_add_module(const void *cubin, size_t size, uint32_t context_id, uint32_t origin);
-
-/* Changes whenever a module is added, and with it perhaps what a bare name means. */
-uint32_t kernels_module_count(void);
-
 /*
  * Call only once the kernel has been launched, which loads it. The result lives for good, and is
  * the same for the same code. NULL when memory runs out.

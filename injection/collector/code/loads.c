@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "injection/collector/code/kernels.h"
+#include "injection/gpu/cubins.h"
 #include "injection/gpu/origins.h"
 #include "injection/shadow/images.h"
 
@@ -137,5 +137,5 @@ void loads_on_cubin(const CUpti_ResourceData *data)
     if (!module || !module->pCubin)
         return;
     cupti.cuptiGetContextId(data->context, &context_id);
-    kernels_add_module(module->pCubin, module->cubinSize, context_id, origin_in_progress);
+    cubins_add(module->pCubin, module->cubinSize, context_id, origin_in_progress);
 }

@@ -9,6 +9,7 @@
 #include "injection/collector/launch/window.h"
 #include "injection/collector/sampling/policy.h"
 #include "injection/collector/trace/own_streams.h"
+#include "injection/gpu/cubins.h"
 #include "injection/gpu/origins.h"
 #include "injection/recorder/recorder.h"
 
@@ -77,7 +78,7 @@ static uint32_t shape_by_name(const kernel_activity *record)
 {
     const char *name = record->name ? record->name : "(unnamed)";
     struct name_key key = {hash_bytes(name, strlen(name)), record->contextId, record->graphId,
-                           kernels_module_count(), shape_of(record)};
+                           cubins_count(), shape_of(record)};
 
     if (reading.shapes_by_name.count >= REMEMBERED_NAMES)
         map_free(&reading.shapes_by_name);

@@ -55,7 +55,7 @@ CUresult device_check(CUdevice device)
 unsigned device_arch(const void *image)
 {
     if (driver_settings.arch_is_a_guess && image) {
-        unsigned arch = simulated_image_arch(image);
+        unsigned arch = selection_best_device(image);
 
         if (arch_limits(arch))
             driver_settings.arch = arch;

@@ -77,15 +77,15 @@ static CUresult get_attribute(int *value, CUfunction_attribute attribute,
 {
     const struct simulated_module *module = kernel->module;
     const struct kernel_resources *resources = &kernel->resources;
+    unsigned binary_version = module->cubin ? cubin_arch(module->cubin).number : module->device;
     const unsigned answers[CU_FUNC_ATTRIBUTE_MAX] = {
         [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = function_thread_limit(kernel),
         [CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = resources->shared_bytes,
         [CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES] = resources->constant_bytes,
         [CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES] = resources->stack_bytes,
         [CU_FUNC_ATTRIBUTE_NUM_REGS] = resources->registers ?: ASSUMED_REGISTERS,
-        [CU_FUNC_ATTRIBUTE_PTX_VERSION] = module->ptx_arch.number,
-        [CU_FUNC_ATTRIBUTE_BINARY_VERSION] =
-            module->cubin ? cubin_arch(module->cubin).number : module->device,
+        [CU_FUNC_ATTRIBUTE_PTX_VERSION] = module->source.ptx_arch.number ?: binary_version,
+        [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = binary_version,
         [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = shared_limit(kernel, settings),
         [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = (unsigned)settings->carveout_percent,
     };

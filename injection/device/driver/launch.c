@@ -143,20 +143,17 @@ CUresult kernel_keep_arguments(struct kernel_work *work)
     return CUDA_SUCCESS;
 }
 
-/* Lays the arguments out as the PTX wants them. NULL where it disagrees with the cubin. */
+/* Lays the arguments out as the form that runs wants them. NULL if they are too large. */
 static const void *pack_arguments(const struct kernel_work *work)
 {
     static _Alignas(64) char packed[MAX_PARAMETER_BYTES]; /* one launch runs at a time */
     const struct simulated_kernel *kernel = work->function->kernel;
     const struct sim_kernel_info *info = sim_kernel_info(kernel->code);
 
-    if (info->parameter_count != kernel->parameter_count || info->parameter_bytes > sizeof packed)
+    if (info->parameter_bytes > sizeof packed)
         return NULL;
-    for (size_t i = 0; i < kernel->parameter_count; i++) {
-        if (info->parameters[i].bytes != kernel->parameters[i].size)
-            return NULL;
+    for (size_t i = 0; i < kernel->parameter_count; i++)
         memcpy(packed + info->parameters[i].offset, argument(work, i), info->parameters[i].bytes);
-    }
     return packed;
 }
 
@@ -345,11 +342,10 @@ static CUresult run_grid(const struct kernel_work *work, const struct driver_pla
 
     const void *arguments = pack_arguments(work);
     if (!arguments)
-        return refuse(&running.launch, CAUSE_UNREADABLE_PTX,
-                      "its PTX has other parameters than its cubin");
+        return refuse(&running.launch, CAUSE_UNREADABLE_PTX, "its parameters are too large");
 
     struct sim_result result = {SIM_OVER_MEMORY, {"out of memory"}};
-    if (memory_for_kernels() && module_place_variables(module) == CUDA_SUCCESS)
+    if (memory_for_kernels() && variables_place(module) == CUDA_SUCCESS)
         simulate(work, arguments, &running, &result);
 
     CUresult status = conclude(&running.launch, &result);

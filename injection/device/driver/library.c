@@ -21,12 +21,12 @@ static void release_library(void *object)
 
 static struct object_kind library_kind = {release_library};
 
-static CUresult load(CUlibrary *handle, const void *image, const char *path)
+static CUresult load(CUlibrary *handle, const void *image, const char *path, struct jit_options jit)
 {
     struct simulated_module *code = NULL;
     CUresult result = REQUIRE(handle)
-                          ?: path ? code_open_file(&code, path)
-                                  : code_open(&code, image);
+                          ?: path ? code_open_file(&code, path, jit)
+                                  : code_open(&code, image, jit);
 
     if (result != CUDA_SUCCESS)
         return result;
@@ -108,7 +108,7 @@ static CUresult get_variable(CUdeviceptr *address, size_t *bytes, CUlibrary libr
 {
     CUmodule module = NULL;
 
-    return get_module(&module, library) ?: module_variable(address, bytes, module, name);
+    return get_module(&module, library) ?: variables_find(address, bytes, module, name);
 }
 
 static CUresult get_function(CUfunction *handle, CUkernel kernel)
@@ -118,17 +118,18 @@ static CUresult get_function(CUfunction *handle, CUkernel kernel)
     return function_resolve(&function) ?: PUT(handle, function);
 }
 
-#define OPTIONS                                                                            \
-    UNREAD CUjit_option *jit_options, UNREAD void **jit_values, UNREAD unsigned jit_count, \
+#define OPTIONS                                                       \
+    CUjit_option *jit_options, void **jit_values, unsigned jit_count, \
         UNREAD CUlibraryOption *options, UNREAD void **values, UNREAD unsigned count
+#define JIT ((struct jit_options){jit_count, jit_options, jit_values})
 #define WITH_LIBRARY(body, ...) \
     WITH_DRIVER(CHECK_HANDLE(&library_kind, library) ?: (body), __VA_ARGS__)
 
 /* clang-format off */
 FORWARD(cuLibraryLoadData, (CUlibrary *library, const void *image, OPTIONS),
-        WITH_DRIVER(load(library, image, NULL), .arguments = {library, image}))
+        WITH_DRIVER(load(library, image, NULL, JIT), .arguments = {library, image}))
 FORWARD(cuLibraryLoadFromFile, (CUlibrary *library, const char *path, OPTIONS),
-        WITH_DRIVER(load(library, NULL, path), .arguments = {library, path}))
+        WITH_DRIVER(load(library, NULL, path, JIT), .arguments = {library, path}))
 FORWARD(cuLibraryUnload, (CUlibrary library),
         WITH_DRIVER(object_destroy_handle(&library_kind, library), .arguments = {library}))
 FORWARD(cuLibraryGetModule, (CUmodule *module, CUlibrary library),

@@ -55,7 +55,7 @@ struct driver_call {
 struct driver_launch {
     struct driver_place place;
     unsigned module_id;
-    const struct simulated_kernel *kernel;
+    struct simulated_kernel *kernel;
     unsigned grid[3], block[3], dynamic_shared_bytes;
 };
 

@@ -25,7 +25,7 @@ struct built_for {
 static void consider_image(void *data, const void *image)
 {
     struct built_for *built = data;
-    unsigned arch = simulated_image_arch(image);
+    unsigned arch = selection_best_device(image);
     struct link_map *file;
     Dl_info place;
     bool in_library = dladdr1(image, &place, (void **)&file, RTLD_DL_LINKMAP) && *file->l_name;

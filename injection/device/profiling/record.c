@@ -83,7 +83,7 @@ static struct known_kernel *add_kernel(const struct simulated_kernel *kernel, si
     if (!module->cubin || !cubin_kernel_record(module->cubin, index, &scratch, &record, NULL)) {
         record = (struct kernel_record){
             kernel->name, name_demangle(&scratch, kernel->name) ?: kernel->name, arch.text};
-        record.code_hash = hash_bytes(text_string(&module->ptx), module->ptx.length);
+        record.code_hash = hash_bytes(text_string(&module->source.ptx), module->source.ptx.length);
         figures_miss_compiled(&record.figures, module->cubin ? CAUSE_DAMAGED_CODE : CAUSE_PTX_ONLY);
     }
 

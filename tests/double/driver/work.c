@@ -47,10 +47,13 @@ static struct kernel_counts counts_of(const struct sim_result *result)
     };
 }
 
-/* A GPU needs no PTX, so a launch must not fail for want of it. */
+/* A GPU runs any kernel, so one that the simulator cannot run is left out and does not fail. */
 bool work_kernel_begins(const struct driver_launch *launch)
 {
-    return !behaviours.skip_kernels && launch->kernel->module->ptx.length > 0;
+    struct simulated_kernel *kernel = launch->kernel;
+
+    return !behaviours.skip_kernels && simulated_kernel_prepare(kernel, NULL) == CAUSE_NONE &&
+           (kernel->executed == EXECUTED_PTX || !kernel->obstacle);
 }
 
 void work_kernel_ended(const struct driver_launch *launch, const struct sim_result *result,

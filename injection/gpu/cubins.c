@@ -1,13 +1,17 @@
-#include "injection/collector/code/cubins.h"
+#include "injection/gpu/cubins.h"
 
 #include <fcntl.h>
+#include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "analysis/binary/cubin.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "injection/gpu/origins.h"
 
 /* Maths libraries load hundreds of megabytes. Past this much, large cubins wait on disk. */
 #define HEAP_ALLOWANCE_BYTES (4 * MIB)
@@ -20,13 +24,18 @@ struct kept_cubin {
     uint64_t name_hashes[]; /* sorted */
 };
 
+struct module {
+    const struct kept_cubin *cubin;
+    uint32_t context_id, origin;
+};
+
 static struct {
+    pthread_mutex_t lock;
+    ARRAY(struct module) modules;
+    _Atomic uint32_t module_count;
     struct map copies_by_hash;
     size_t heap_bytes;
-    /* Kernels of one module tend to come together, and its line table is costly to read. */
-    const struct kept_cubin *last_opened;
-    struct cubin *last_cubin;
-} cubins;
+} cubins = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void *copy_to_unnamed_file(const void *bytes, size_t size)
 {
@@ -89,29 +98,68 @@ static struct kept_cubin *make_copy(const void *bytes, size_t size)
     return NULL;
 }
 
-const struct kept_cubin *cubins_keep(const void *bytes, size_t size)
+void cubins_add(const void *bytes, size_t size, uint32_t context_id, uint32_t origin)
 {
     uint64_t key[] = {hash_bytes(bytes, size), size};
+
+    pthread_mutex_lock(&cubins.lock);
+
     struct map_entry *entry = map_insert(&cubins.copies_by_hash, key, sizeof key);
 
     if (entry && !entry->pointer)
         entry->pointer = make_copy(bytes, size);
-    return entry ? entry->pointer : NULL;
+    if (entry && entry->pointer &&
+        array_push(&cubins.modules, (struct module){entry->pointer, context_id, origin}))
+        cubins.module_count++;
+    pthread_mutex_unlock(&cubins.lock);
 }
 
-bool cubins_has_kernel(const struct kept_cubin *kept, const char *mangled_name)
+uint32_t cubins_count(void)
 {
+    return cubins.module_count;
+}
+
+static enum likeness likeness_of(const struct module *module, uint32_t origin)
+{
+    if (origin == ORIGIN_UNKNOWN || module->origin == ORIGIN_UNKNOWN)
+        return PERHAPS_ORIGIN;
+    return module->origin == origin ? SAME_ORIGIN : OTHER_ORIGIN;
+}
+
+static void add_once(cubin_list *list, const struct kept_cubin *cubin)
+{
+    array_each (known, list)
+        if (*known == cubin)
+            return;
+    (void)array_push(list, cubin);
+}
+
+enum likeness cubins_find(const char *mangled_name, uint32_t context_id, uint32_t origin,
+                          cubin_list *found)
+{
+    enum { SAME_CONTEXT = SAME_ORIGIN + 1 };
     uint64_t hash = hash_name(mangled_name);
+    unsigned best = 0;
 
-    return bsearch(&hash, kept->name_hashes, kept->kernel_count, sizeof hash, compare_hashes);
+    pthread_mutex_lock(&cubins.lock);
+    array_each (module, &cubins.modules) {
+        const struct kept_cubin *kept = module->cubin;
+        unsigned rank =
+            likeness_of(module, origin) + (module->context_id == context_id ? SAME_CONTEXT : 0);
+
+        if (rank < best ||
+            !bsearch(&hash, kept->name_hashes, kept->kernel_count, sizeof hash, compare_hashes))
+            continue;
+        if (rank > best)
+            found->count = 0;
+        best = rank;
+        add_once(found, kept);
+    }
+    pthread_mutex_unlock(&cubins.lock);
+    return best < SAME_CONTEXT ? OTHER_ORIGIN : best - SAME_CONTEXT;
 }
 
-struct cubin *cubins_open(const struct kept_cubin *kept)
+struct bytes cubins_bytes(const struct kept_cubin *kept)
 {
-    if (kept != cubins.last_opened) {
-        cubin_close(cubins.last_cubin);
-        cubins.last_cubin = cubin_open(kept->bytes, kept->size, NULL);
-        cubins.last_opened = kept;
-    }
-    return cubins.last_cubin;
+    return (struct bytes){kept->bytes, kept->size};
 }
