@@ -33,7 +33,7 @@ endforeach()
 file(GLOB suites CONFIGURE_DEPENDS end_to_end/test_*.py)
 foreach(suite ${suites})
     get_filename_component(name ${suite} NAME_WE)
-    add_test(NAME end_to_end/${name} COMMAND Python3::Interpreter -m unittest ${name}
+    add_test(NAME end_to_end/${name} COMMAND Python3::Interpreter run_suite.py ${name}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end)
     set_tests_properties(end_to_end/${name} PROPERTIES
                          TIMEOUT 1500 ENVIRONMENT WARPSTAT_BUILD=${PROJECT_BINARY_DIR})

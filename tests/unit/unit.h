@@ -8,6 +8,9 @@
 
 #include <cmocka.h>
 
+/* A unit test needs no tool, so it has no reason to skip. */
+#undef skip
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 
 void assert_contains(const char *text, const char *part);
