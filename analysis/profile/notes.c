@@ -4,6 +4,9 @@
 
 #include "base/text.h"
 
+/* Rejected launches have no row in the table, so their note names as many as fit. */
+#define MOST_REJECTIONS_BYTES 1000
+
 #define MOST_LISTED_RANK_SPANS 8
 
 /* The metrics behind the columns of the table of kernels. */
@@ -79,6 +82,9 @@ static bool add_stored_note(struct summary *summary, const struct note_row *row,
         note->detail = row->detail;
         note->call = row->call;
         note->code = row->code;
+    } else if (row->cause == CAUSE_LAUNCH_REJECTED && note->detail && row->detail &&
+               strlen(note->detail) < MOST_REJECTIONS_BYTES && !strstr(note->detail, row->detail)) {
+        note->detail = arena_printf(&summary->arena, "%s %s", note->detail, row->detail);
     }
     if (row->kernel != NO_ROW)
         count_kernel(note, &profile->kernels.items[row->kernel], seen);

@@ -22,3 +22,4 @@ file(GLOB sources CONFIGURE_DEPENDS profiling/*.c)
 warpstat_injected(warpstat_device OUTPUT cuda FOLDER device EXPORTS exports.map SOURCES ${sources}
                   LINK warpstat_driver warpstat_runtime warpstat_recorder)
 set_target_properties(warpstat_device PROPERTIES SUFFIX .so.1)
+set_source_files_properties(profiling/open.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all") # tail call

@@ -39,7 +39,10 @@ class Calls(RuntimeCase):
         ) in "memory pitched symbols arguments streams built limits errors forked".split():
             with self.subTest(scenario):
                 self.play(scenario)
-                self.assertEqual(self.query("SELECT cause FROM note WHERE detail IS NOT NULL"), [])
+                notes = self.query("SELECT DISTINCT cause FROM note WHERE detail IS NOT NULL")
+                self.assertEqual(
+                    notes, [("launch-rejected",)] if number in ("limits", "errors") else []
+                )
 
     def test_captured_launches_count_when_their_graph_runs(self):
         self.play("captured")

@@ -79,11 +79,11 @@ class Records(collector_case.Case):
         delivered = sum(event.startswith("delivered") for _, event in self.journal())
         self.assertEqual(self.losses(), (delivered, 0))
 
-    def test_a_failed_launch_is_not_counted(self):
+    def test_a_failed_launch_is_named_and_not_counted(self):
         done = self.trace("launch plain 1 3 print", "fail-launch=2")
         self.assertEqual(done.stdout, "launch failed: 701\n2\n")
         self.assertEqual(self.timings(), {TRACED: 2})
-        self.assertEqual(self.notes(), [])
+        self.assertEqual(self.notes(), ["launch-rejected"])
 
     def test_more_shapes_than_are_remembered(self):
         flags = ("--kernel", "none")

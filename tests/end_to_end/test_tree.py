@@ -93,7 +93,10 @@ class Layers(harness.Case):
         for library, entry_point in [
             ("libwarpstat.so", r"InitializeInjection|warpstat_on_ending|_[eE]xit$|f?exec"),
             ("libwarpstat-collector.so", r"warpstat_collector_"),
-            ("device/libcuda.so.1", r"(__)?cu(da)?[A-Z]|__gmon_start__|InitializeInjection"),
+            (
+                "device/libcuda.so.1",
+                r"(__)?cu(da)?[A-Z]|dlopen$|__gmon_start__|InitializeInjection",
+            ),
         ]:
             listing = self.execute("nm", "-D", "--defined-only", harness.LIBRARIES / library).stdout
             names = [line.split()[-1] for line in listing.splitlines()]

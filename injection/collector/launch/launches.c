@@ -5,6 +5,7 @@
 #include "base/array.h"
 #include "injection/collector/cupti/contexts.h"
 #include "injection/collector/launch/decode.h"
+#include "injection/collector/launch/rejected.h"
 #include "injection/collector/launch/window.h"
 #include "injection/collector/sampling/gate.h"
 #include "injection/collector/sampling/policy.h"
@@ -31,6 +32,7 @@ static _Thread_local struct pending_launch {
     bool chosen, expected;
     uint32_t *origin; /* this thread's origin_in_progress, which is slow to look up */
     const struct device *device;
+    const struct target *target; /* NULL for a graph */
     struct sampled_launch sample;
     size_t span;
 } pending;
@@ -122,6 +124,7 @@ static void enter(struct pending_launch *launch, CUpti_CallbackId id,
     if (!launch->origin)
         launch->origin = &origin_in_progress;
     *launch->origin = target ? target->origin : ORIGIN_UNKNOWN;
+    launch->target = target;
     launch->device = target ? target->device : context_device(data->context);
 
     gate_lock();
@@ -136,11 +139,14 @@ static void enter(struct pending_launch *launch, CUpti_CallbackId id,
 
 static void leave(struct pending_launch *launch, const CUpti_CallbackData *data)
 {
-    bool launched = *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS;
+    CUresult result = *(const CUresult *)data->functionReturnValue;
+    bool launched = result == CUDA_SUCCESS;
 
     *launch->origin = ORIGIN_UNKNOWN;
     if (launch->chosen)
         finish_sample(launch, launched);
+    if (!launched && launch->target)
+        rejected_note(launch->target, result);
     if (launch->chosen && launch->sample.counted)
         return;
     if (launch->expected && !launched) {

@@ -1,4 +1,5 @@
 /* Attributes and occupancy of functions and kernels. */
+#include "analysis/binary/launch_limits.h"
 #include "injection/device/driver/code.h"
 
 /* For PTX without a cubin, whose registers only a compiler could tell. They limit no block. */
@@ -54,8 +55,7 @@ static unsigned shared_limit(const struct simulated_kernel *kernel,
 {
     if (settings->has_shared_limit)
         return (unsigned)settings->dynamic_shared_limit;
-    return ARCH_DEFAULT_BLOCK_SHARED_BYTES -
-           MIN(kernel->resources.shared_bytes, ARCH_DEFAULT_BLOCK_SHARED_BYTES);
+    return launch_limits_default_shared(&kernel->resources);
 }
 
 unsigned function_dynamic_shared_limit(CUfunction function)

@@ -1,6 +1,7 @@
 /* Kernel launches: checking one as CUDA does, and running it on the simulator. */
 #include <stdio.h>
 
+#include "analysis/binary/launch_limits.h"
 #include "analysis/binary/names.h"
 #include "injection/device/driver/code.h"
 #include "injection/device/driver/work.h"
@@ -12,34 +13,38 @@ static uint64_t volume(const unsigned size[3])
     return (uint64_t)size[0] * size[1] * size[2];
 }
 
+static CUresult reject(const struct simulated_kernel *kernel, CUresult result, const char *why)
+{
+    struct arena scratch = {0};
+
+    driver_trouble(result, CAUSE_LAUNCH_REJECTED, "Kernel %.300s: %s.",
+                   name_demangle(&scratch, kernel->name) ?: kernel->name, why);
+    arena_free(&scratch);
+    return result;
+}
+
 static CUresult check_shape(const struct kernel_work *work)
 {
-    const struct kernel_resources *resources = &work->function->kernel->resources;
-    uint64_t threads = volume(work->block);
+    static const CUresult errors[] = {
+        [LAUNCH_INVALID_SHAPE] = CUDA_ERROR_INVALID_VALUE,
+        [LAUNCH_OUT_OF_RESOURCES] = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+        [LAUNCH_TOO_LARGE_TO_COOPERATE] = CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+    };
+    const struct simulated_kernel *kernel = work->function->kernel;
+    struct launch_request request = {
+        .grid = work->grid,
+        .block = work->block,
+        .dynamic_shared_bytes = work->shared_bytes,
+        .dynamic_shared_limit = function_dynamic_shared_limit(work->function),
+        .cooperative_multiprocessors =
+            work->cooperative ? device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) : 0,
+        .resources = &kernel->resources,
+        .limits = arch_limits(device_arch(NULL)),
+    };
+    struct error why;
+    enum launch_verdict verdict = launch_limits_check(&request, &why);
 
-    for (int axis = 0; axis < 3; axis++) {
-        unsigned required = resources->required_block[axis];
-
-        if (work->grid[axis] - 1 >=
-                (unsigned)device_attribute(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X + axis) ||
-            work->block[axis] - 1 >=
-                (unsigned)device_attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X + axis) ||
-            (required && work->block[axis] != required))
-            return CUDA_ERROR_INVALID_VALUE;
-    }
-    if (threads > MIN(resources->max_block_threads ?: UINT32_MAX, ARCH_MAX_BLOCK_THREADS) ||
-        work->shared_bytes > function_dynamic_shared_limit(work->function))
-        return CUDA_ERROR_INVALID_VALUE;
-
-    uint64_t resident =
-        function_occupancy(work->function, (unsigned)threads, work->shared_bytes).blocks_per_sm;
-    if (resident == 0)
-        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
-    if (work->cooperative &&
-        volume(work->grid) >
-            resident * (unsigned)device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT))
-        return CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE;
-    return CUDA_SUCCESS;
+    return verdict == LAUNCH_FITS ? CUDA_SUCCESS : reject(kernel, errors[verdict], why.message);
 }
 
 /* The other attributes are hints about scheduling and caches. */
@@ -84,7 +89,7 @@ static CUresult read_arguments(struct kernel_work *work, void **extra)
 
         if (end > MAX_PARAMETER_BYTES ||
             (work->parameters ? !work->parameters[i] : !work->packed || end > work->packed_bytes))
-            return CUDA_ERROR_INVALID_VALUE;
+            return reject(kernel, CUDA_ERROR_INVALID_VALUE, "an argument is missing or too large");
     }
     return CUDA_SUCCESS;
 }

@@ -50,21 +50,11 @@ static bool shape_is_valid(dim3 grid, dim3 block)
 
 enum launch_call { PLAIN, COOPERATIVE, EXTENDED };
 
-static int launch(enum launch_call call, const cudaLaunchConfig_t *config, const void *stub,
-                  void **arguments)
+static int call_driver(enum launch_call call, const cudaLaunchConfig_t *config, CUkernel kernel,
+                       void **arguments)
 {
-    if (!config || config->dynamicSmemBytes > UINT32_MAX)
-        return cudaErrorInvalidValue;
-
     dim3 grid = config->gridDim, block = config->blockDim;
-    unsigned shared_bytes = (unsigned)config->dynamicSmemBytes;
-    CUkernel kernel;
-    int result = registry_kernel(stub, &kernel);
-    if (result != cudaSuccess)
-        return result;
-    if (!shape_is_valid(grid, block))
-        return cudaErrorInvalidConfiguration;
-
+    unsigned shared_bytes = (unsigned)MIN(config->dynamicSmemBytes, UINT32_MAX);
     CUfunction function = (CUfunction)kernel;
     if (call == PLAIN)
         return cuLaunchKernel(function, grid.x, grid.y, grid.z, block.x, block.y, block.z,
@@ -79,6 +69,20 @@ static int launch(enum launch_call call, const cudaLaunchConfig_t *config, const
                                shared_bytes,    config->stream, (CUlaunchAttribute *)config->attrs,
                                config->numAttrs};
     return cuLaunchKernelEx(&extended, function, arguments, NULL);
+}
+
+/* The driver sees even a launch of a bad shape, so that it can say which limit that breaks. */
+static int launch(enum launch_call call, const cudaLaunchConfig_t *config, const void *stub,
+                  void **arguments)
+{
+    CUkernel kernel;
+    int result = config ? registry_kernel(stub, &kernel) : cudaErrorInvalidValue;
+
+    if (result != cudaSuccess)
+        return result;
+    result = call_driver(call, config, kernel, arguments);
+    return shape_is_valid(config->gridDim, config->blockDim) ? result
+                                                             : cudaErrorInvalidConfiguration;
 }
 
 #define ATTRIBUTE(name, member)                                               \
