@@ -27,6 +27,9 @@ static const char *const migrations[PROFILE_FORMAT_VERSION] = {
           "ALTER TABLE sample ADD limiter TEXT;"
           "ALTER TABLE site ADD lane_addresses TEXT;"
           "ALTER TABLE site ADD fixes TEXT;"
+          "ALTER TABLE site ADD reread_bytes INTEGER;"
+          "ALTER TABLE site ADD in_host_memory INTEGER;"
+          "ALTER TABLE site ADD unpredictable INTEGER;"
           "UPDATE sample SET executed = 'ptx' WHERE source = 'simulated' AND EXISTS"
           " (SELECT 1 FROM sample_figure WHERE sample_id = sample.id AND value NOTNULL)",
 };

@@ -86,7 +86,8 @@ INSERT INTO main.sample_figure
 INSERT INTO main.site
     SELECT NULL, new, sample_id + (SELECT sample FROM shift), kind, file, line, inlined_at, bytes,
            in_loop, instruction, ptx_line, width_bytes, requests, wavefronts, conflicts, sectors,
-           ideal_sectors, stride_bytes, lane_addresses, fixes
+           ideal_sectors, stride_bytes, lane_addresses, fixes, reread_bytes, in_host_memory,
+           unpredictable
     FROM part.site LEFT JOIN new_kernel ON old = kernel_id
     WHERE kernel_id IS NULL OR fresh ORDER BY id;
 

@@ -47,7 +47,7 @@ static const struct {
     [PUT_SAMPLE] = {"INSERT INTO sample VALUES", "(?,?,?,?,?,?,?,?)"},
     [PUT_SAMPLE_FIGURE] = {"INSERT INTO sample_figure VALUES", "(?,?,?,?,?,?,?,?)"},
     [ADD_SAMPLE_WEIGHT] = {"UPDATE sample", "SET weight = weight + ? WHERE id = ?"},
-    [PUT_SITE] = {"INSERT INTO site VALUES", "(NULL, ?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
+    [PUT_SITE] = {"INSERT INTO site VALUES", "(NULL, ?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
     [PUT_LAUNCH] = {"INSERT INTO launch VALUES", "(NULL, ?,?,?,?,?,?,?)"},
     /* OR FAIL spares SQLite a journal for undoing the one statement. */
     [PUT_LAUNCHES] = {"INSERT OR FAIL INTO launch VALUES", "(NULL, ?,?,?,?,?,?,?)",
@@ -302,6 +302,9 @@ static void put_site(struct profile_writer *writer, uint32_t kernel_id, uint32_t
     put_integer_if(&row, site->has_stride, site->stride_bytes);
     put_text(&row, site->lane_addresses);
     put_text(&row, site->fixes);
+    put_integer_if(&row, simulated, site->reread_bytes);
+    put_integer_if(&row, simulated, site->in_host_memory);
+    put_integer_if(&row, simulated, site->is_unpredictable);
     row_end(&row);
 }
 

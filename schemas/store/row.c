@@ -116,6 +116,9 @@ bool row_site(struct row *row, struct site_record *site)
     site->stride_bytes *= site->has_stride;
     site->lane_addresses = row_text(row);
     site->fixes = row_text(row);
+    site->reread_bytes = row_integer(row, 0);
+    site->in_host_memory = row_integer(row, 0);
+    site->is_unpredictable = row_integer(row, 0);
     return kind >= 0;
 }
 

@@ -46,7 +46,7 @@ void row_metric(struct row *row, struct figures *figures);
 #define SITE_COLUMNS                                                                     \
     "kind, file, line, inlined_at, bytes, in_loop, instruction, ptx_line, width_bytes, " \
     "requests, wavefronts, conflicts, sectors, ideal_sectors, stride_bytes, "            \
-    "lane_addresses, fixes"
+    "lane_addresses, fixes, reread_bytes, in_host_memory, unpredictable"
 /* False for a kind of site that a later release added. */
 bool row_site(struct row *row, struct site_record *site);
 

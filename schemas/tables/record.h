@@ -71,8 +71,10 @@ struct site_record {
     bool has_stride;
     int64_t stride_bytes; /* between neighbouring lanes, in the costliest request */
     const char
-        *lane_addresses; /* in that request, if shared: "0 128 - ...", '-' for an idle lane */
-    const char *fixes;   /* best first, a line each: "pad row_bytes=128 pad_bytes=4 ..." */
+        *lane_addresses;   /* in that request, if shared: "0 128 - ...", '-' for an idle lane */
+    const char *fixes;     /* best first, a line each: "pad row_bytes=128 pad_bytes=4 ..." */
+    uint64_t reread_bytes; /* from DRAM, having left L2 */
+    bool in_host_memory, is_unpredictable;
 };
 
 struct kernel_record {

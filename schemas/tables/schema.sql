@@ -165,7 +165,10 @@ CREATE TABLE site (
     ideal_sectors INTEGER,
     stride_bytes INTEGER, -- between neighbouring lanes, where that is constant
     lane_addresses TEXT,  -- of the costliest shared request: 32 words, '-' for an idle lane
-    fixes TEXT            -- tested remedies, best first: a kind and KEY=NUMBER words on a line each
+    fixes TEXT,           -- tested remedies, best first: a kind and KEY=NUMBER words on a line each
+    reread_bytes INTEGER,   -- read from DRAM again, having left L2
+    in_host_memory INTEGER, -- it reached pinned or registered memory
+    unpredictable INTEGER   -- a sample could not tell its addresses in the other blocks
 );
 
 CREATE TABLE device_activity (
