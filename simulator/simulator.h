@@ -228,6 +228,29 @@ struct sim_site {
     struct sim_counts counts;
 };
 
+/* A likely figure, and the range in which a GPU's should lie. */
+struct sim_estimate {
+    uint64_t bytes, low_bytes, high_bytes;
+};
+
+/* Why a sample gives only a range. */
+enum sim_doubt {
+    SIM_NO_DOUBT,
+    SIM_UNPREDICTABLE, /* some sites are marked so */
+    SIM_UNEVEN_WORK,
+    SIM_TOO_FEW_BLOCKS,
+    SIM_BLOCKS_TOO_LONG,
+};
+
+/* L2 starts empty and is not flushed at the end, as under Nsight Compute. */
+struct sim_dram {
+    struct sim_estimate read, written; /* local memory included */
+    enum sim_doubt doubt;
+    /* The distinct sectors touched: of global device memory, and of the host's. */
+    uint64_t footprint_read_bytes, footprint_written_bytes, host_bytes;
+    uint64_t model_steps; /* the work of modelling the blocks that did not run */
+};
+
 /* Distinct sectors, in bytes. The three are equal unless the launch was sampled. */
 struct sim_footprint {
     uint64_t bytes, low_bytes, high_bytes;

@@ -1,0 +1,391 @@
+#include "simulator/traffic/extrapolate.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/macros.h"
+#include "simulator/traffic/casting.h"
+
+/* Lines are thinned until about so many accesses remain, but enough lines must stay in L2. */
+#define WANTED_ACCESSES 32768
+#define ENOUGH_CACHED_LINES 128
+#define FEWEST_CACHED_LINES 32
+/* In blocks and accesses. Past this, the rest of the grid is taken to go on as it went. */
+#define STEP_BUDGET 262144
+#define FEWEST_WAVES 4
+#define SURVEYED_BLOCKS 4096
+/* A launch that rereads nothing has settled once its footprint is known this well. */
+#define SETTLED_ERROR 0.02
+/* What is unknown is ignored below this share of the traffic. */
+#define NEGLIGIBLE_SHARE 0.1
+/* With 95% confidence, what none of n blocks did is done by fewer than 3 / n of them. */
+#define RULE_OF_THREE 3
+
+#define COUNTS_FIELDS(X) \
+    X(requested) X(first_touched) X(first_read) X(first_written) X(fetched) X(refetched) X(dirtied)
+
+struct group_state {
+    double sectors; /* requested by the whole grid */
+    /* The counts after half of the replayed blocks had started, and what the second half added. */
+    struct cache_counts halfway[SCENARIO_COUNT], added[SCENARIO_COUNT];
+};
+
+struct extrapolation {
+    const struct dram_launch *launch;
+    const probe_list *probes;
+    struct movement movement;
+    struct casting casting;
+    struct group_state *groups;
+
+    struct replay *replay;
+    struct target next;
+    uint64_t blocks, halfway_blocks, steps;
+    uint64_t uses[MAX_PROBES]; /* of each template */
+    line_accesses accesses, scratch;
+};
+
+/* Sums the groups' sectors from how often each template is used. Returns the grid's accesses. */
+static double sum_uses(struct extrapolation *run, const uint64_t *uses, uint64_t blocks)
+{
+    double growth = (double)run->blocks / (double)blocks, accesses = 0;
+
+    for (size_t i = 0; i < run->movement.groups.count; i++)
+        run->groups[i].sectors = 0;
+    for (size_t i = 0; i < run->casting.template_count; i++) {
+        accesses += growth * (double)(uses[i] * run->casting.templates[i].access_count);
+        array_each (piece, &run->casting.templates[i].pieces)
+            run->groups[piece->group].sectors += growth * (double)(uses[i] * piece->sectors);
+    }
+    return accesses;
+}
+
+static double survey_grid(struct extrapolation *run)
+{
+    const uint32_t *grid = run->launch->grid;
+    uint64_t uses[MAX_PROBES] = {0}, count = MIN(run->blocks, SURVEYED_BLOCKS);
+
+    for (uint64_t i = 0; i < count; i++) {
+        uint64_t ordinal = count == run->blocks ? i : scramble(i) % run->blocks;
+        uint32_t block[3] = {ordinal % grid[0], ordinal / grid[0] % grid[1],
+                             ordinal / grid[0] / grid[1]};
+
+        uses[casting_choose(&run->casting, block, ordinal)]++;
+    }
+    return sum_uses(run, uses, count);
+}
+
+static uint64_t fewest_blocks(const struct extrapolation *run)
+{
+    return MIN(run->blocks, (uint64_t)FEWEST_WAVES * run->launch->resident_blocks);
+}
+
+static unsigned choose_thinning(const struct extrapolation *run, double accesses)
+{
+    double unavoidable = accesses * (double)fewest_blocks(run) / (double)run->blocks;
+    unsigned enough = thinning_for(run->launch->l2_bytes, ENOUGH_CACHED_LINES);
+    unsigned most = thinning_for(run->launch->l2_bytes, FEWEST_CACHED_LINES), thinning = 0;
+
+    while (thinning < enough && accesses > (double)((uint64_t)WANTED_ACCESSES << thinning))
+        thinning++;
+    while (thinning < most && unavoidable > (double)((uint64_t)2 * STEP_BUDGET << thinning))
+        thinning++;
+    return thinning;
+}
+
+static bool replay_next_block(struct extrapolation *run)
+{
+    struct target *next = &run->next;
+    size_t chosen = casting_choose(&run->casting, next->block, next->ordinal);
+    const struct template *template = &run->casting.templates[chosen];
+
+    run->uses[chosen]++;
+    run->accesses.count = 0;
+    if (!template_move(template, next, &run->accesses) ||
+        !accesses_sort(&run->accesses, &run->scratch))
+        return false;
+    run->steps += 1 + template->pieces.count / 4 + run->accesses.count;
+    next->ordinal++;
+    for (unsigned axis = 0; axis < 3 && ++next->block[axis] == run->launch->grid[axis]; axis++)
+        next->block[axis] = 0;
+    return replay_add_block(run->replay, run->accesses.items, run->accesses.count,
+                            template->probe->duration);
+}
+
+static const struct cache_counts *counts_so_far(const struct extrapolation *run,
+                                                enum scenario scenario, size_t group)
+{
+    return &replay_cache(run->replay, scenario)->by_site[group];
+}
+
+/* Replays the blocks up to `end`, and notes what they added. */
+static bool replay_until(struct extrapolation *run, uint64_t end)
+{
+    run->halfway_blocks = run->next.ordinal;
+    for (size_t i = 0; i < run->movement.groups.count; i++)
+        for (unsigned scenario = 0; scenario < SCENARIO_COUNT; scenario++)
+            run->groups[i].halfway[scenario] = *counts_so_far(run, scenario, i);
+    while (run->next.ordinal < end)
+        if (!replay_next_block(run))
+            return false;
+    for (size_t i = 0; i < run->movement.groups.count; i++) {
+        for (unsigned scenario = 0; scenario < SCENARIO_COUNT; scenario++) {
+            struct group_state *group = &run->groups[i];
+
+#define SUBTRACT(field)            \
+    group->added[scenario].field = \
+        counts_so_far(run, scenario, i)->field - group->halfway[scenario].field;
+            COUNTS_FIELDS(SUBTRACT)
+#undef SUBTRACT
+        }
+    }
+    return true;
+}
+
+/*
+ * A group's counts over the whole grid. What it requests is known, so only ratios are taken from
+ * the kept lines, and a group that shares nothing comes out exact.
+ */
+static struct cache_counts whole_grid(const struct extrapolation *run, enum scenario scenario,
+                                      size_t index)
+{
+    const struct group_state *group = &run->groups[index];
+    struct cache_counts counts = *counts_so_far(run, scenario, index);
+    double repeats = (double)(run->blocks - run->next.ordinal) /
+                     (double)(run->next.ordinal - run->halfway_blocks);
+    double requested = counts.requested + repeats * group->added[scenario].requested;
+    double scale = requested ? group->sectors / requested : 0;
+
+#define EXTEND(field) \
+    counts.field = scale * (counts.field + repeats * group->added[scenario].field);
+    COUNTS_FIELDS(EXTEND)
+#undef EXTEND
+    return counts;
+}
+
+/* Of the allocation that a group is the first to use: how far its footprint is from its span. */
+static double footprint_error_bytes(const struct extrapolation *run, const struct group *first,
+                                    double *span_bytes)
+{
+    uint64_t low = first->low, high = first->high;
+    double touched_bytes = 0;
+
+    array_each (group, &run->movement.groups) {
+        if (group->allocation != first->allocation)
+            continue;
+        if (group < first)
+            return 0;
+        low = MIN(low, group->low);
+        high = MAX(high, group->high);
+        touched_bytes +=
+            SECTOR_BYTES *
+            whole_grid(run, SCENARIO_LIKELY, group - run->movement.groups.items).first_touched;
+    }
+    *span_bytes += (double)(high - low);
+    return fabs(touched_bytes - (double)(high - low));
+}
+
+/* Whether the launch streams through just the memory that it spans, so that no surprise is left. */
+static bool has_settled(const struct extrapolation *run)
+{
+    double error_bytes = 0, span_bytes = 0;
+
+    for (size_t i = 0; i < run->movement.groups.count; i++) {
+        const struct group *group = &run->movement.groups.items[i];
+
+        if (counts_so_far(run, SCENARIO_LIKELY, i)->refetched)
+            return false;
+        if (group->motion != MOTION_LOCAL)
+            error_bytes += footprint_error_bytes(run, group, &span_bytes);
+    }
+    return error_bytes <= SETTLED_ERROR * span_bytes;
+}
+
+/* Replays twice as many blocks each round, so that the last half always shows how it goes on. */
+static bool replay_enough(struct extrapolation *run)
+{
+    uint64_t end = fewest_blocks(run);
+
+    if (end > 1 && !replay_until(run, end / 2))
+        return false;
+    for (;; end = MIN(2 * end, run->blocks)) {
+        if (!replay_until(run, end))
+            return false;
+        if (end == run->blocks) {
+            sum_uses(run, run->uses, run->blocks);
+            break;
+        }
+        if (has_settled(run) || run->steps / end * MIN(2 * end, run->blocks) > STEP_BUDGET)
+            break;
+    }
+    return replay_finish(run->replay);
+}
+
+/* The cache may not have filled where only the start of the launch was replayed. */
+static double written_back(const struct extrapolation *run, enum scenario scenario, double dirtied)
+{
+    const struct cache *cache = replay_cache(run->replay, scenario);
+    double share = cache_share_written_back(cache), replayed = 0;
+
+    if (run->next.ordinal == run->blocks)
+        return share * dirtied;
+    for (size_t i = 0; i < run->movement.groups.count; i++)
+        replayed += cache->by_site[i].dirtied;
+
+    double room = share ? (1 - share) * replayed : cache->capacity_lines[BY_WRITE] * LINE_SECTORS;
+
+    return fmax(0, dirtied - room);
+}
+
+static void sum_groups(const struct extrapolation *run, struct sim_dram *dram)
+{
+    double reads[SCENARIO_COUNT] = {0}, writes[SCENARIO_COUNT] = {0}, read = 0, written = 0;
+
+    for (unsigned scenario = 0; scenario < SCENARIO_COUNT; scenario++) {
+        for (size_t i = 0; i < run->movement.groups.count; i++) {
+            struct cache_counts counts = whole_grid(run, scenario, i);
+
+            reads[scenario] += counts.fetched + counts.refetched;
+            writes[scenario] += counts.dirtied;
+            if (scenario == SCENARIO_LIKELY) {
+                read += counts.first_read;
+                written += counts.first_written;
+            }
+        }
+        writes[scenario] = written_back(run, scenario, writes[scenario]);
+    }
+    dram->read = estimate_from_scenarios(reads);
+    dram->written = estimate_from_scenarios(writes);
+    dram->footprint_read_bytes = sectors_to_bytes(read);
+    dram->footprint_written_bytes = sectors_to_bytes(written);
+}
+
+static void widen(struct sim_estimate *estimate, double fewer_sectors, double more_sectors)
+{
+    estimate->low_bytes -= MIN(estimate->low_bytes, sectors_to_bytes(fewer_sectors));
+    estimate->high_bytes += sectors_to_bytes(more_sectors);
+}
+
+/* Accesses whose addresses were guessed may all hit, or all miss. True if that matters. */
+static bool doubt_group(const struct extrapolation *run, size_t index, struct sim_dram *dram)
+{
+    struct cache_counts counts = whole_grid(run, SCENARIO_LIKELY, index);
+    double sectors = run->groups[index].sectors, reads = counts.fetched + counts.refetched;
+
+    if (run->movement.groups.items[index].motion != MOTION_UNKNOWN)
+        return false;
+    if (counts.first_read)
+        widen(&dram->read, reads, sectors - reads);
+    if (counts.first_written)
+        widen(&dram->written, counts.dirtied, sectors);
+    return sectors * SECTOR_BYTES >
+           NEGLIGIBLE_SHARE * (double)(dram->read.bytes + dram->written.bytes);
+}
+
+/* Any part of the grid may be idle, and a part that the sample missed as heavy as its heaviest. */
+static void doubt_work(const struct extrapolation *run, struct sim_dram *dram)
+{
+    double blocks = RULE_OF_THREE * (double)run->blocks / (double)run->probes->count;
+    double most_read = 0, most_written = 0;
+
+    array_each (probe, run->probes) {
+        double read = 0, written = 0;
+
+        array_each (access, &probe->accesses) {
+            read += count_sectors(access->read);
+            written += count_sectors(access->written);
+        }
+        most_read = fmax(most_read, read);
+        most_written = fmax(most_written, written);
+    }
+    widen(&dram->read, INFINITY, blocks * most_read);
+    widen(&dram->written, INFINITY, blocks * most_written);
+    dram->doubt = SIM_UNEVEN_WORK;
+}
+
+static uint64_t site_requests(const probe_list *probes, size_t site)
+{
+    uint64_t requests = 0;
+
+    array_each (probe, probes)
+        requests += probe->extents[site].requests;
+    return requests;
+}
+
+/* A group's rereads are shared among its sites by their requests. */
+static bool judge_groups(const struct extrapolation *run, struct sim_dram *dram,
+                         struct site_outcome *sites)
+{
+    const struct movement *movement = &run->movement;
+    struct {
+        double requests;
+        bool is_doubted;
+    } *groups = calloc(movement->groups.count + 1, sizeof *groups);
+
+    if (!groups)
+        return false;
+    for (size_t i = 0; i < movement->groups.count; i++) {
+        groups[i].is_doubted = doubt_group(run, i, dram);
+        if (groups[i].is_doubted)
+            dram->doubt = movement->has_enough_probes ? SIM_UNPREDICTABLE : SIM_TOO_FEW_BLOCKS;
+    }
+    for (size_t site = 0; site < run->launch->site_count; site++)
+        if (movement->group_of_site[site] != NO_GROUP)
+            groups[movement->group_of_site[site]].requests +=
+                (double)site_requests(run->probes, site);
+    for (size_t site = 0; site < run->launch->site_count; site++) {
+        uint32_t group = movement->group_of_site[site];
+
+        if (group != NO_GROUP)
+            sites[site] = (struct site_outcome){
+                sectors_to_bytes(whole_grid(run, SCENARIO_LIKELY, group).refetched *
+                                 (double)site_requests(run->probes, site) / groups[group].requests),
+                groups[group].is_doubted && movement->has_enough_probes};
+    }
+    free(groups);
+    return true;
+}
+
+static bool model_grid(struct extrapolation *run, struct sim_dram *dram, struct site_outcome *sites)
+{
+    struct dram_launch by_group = *run->launch;
+
+    by_group.site_count = run->movement.groups.count;
+    run->groups = calloc(by_group.site_count + 1, sizeof *run->groups);
+    if (!run->groups)
+        return false;
+    run->next =
+        (struct target){run->launch, &run->movement, choose_thinning(run, survey_grid(run))};
+    run->replay = replay_create(&by_group, run->next.thinning);
+    if (!run->replay || !replay_enough(run))
+        return false;
+    sum_groups(run, dram);
+    dram->model_steps = run->steps;
+    if (!judge_groups(run, dram, sites))
+        return false;
+    if (run->casting.is_uneven)
+        doubt_work(run, dram);
+    return true;
+}
+
+bool extrapolate(const struct dram_launch *launch, probe_list *probes, struct sim_dram *dram,
+                 struct site_outcome *sites)
+{
+    struct extrapolation run = {launch, probes, .blocks = grid_blocks(launch->grid)};
+
+    probes_arrange(probes, launch->grid, launch->site_count);
+
+    bool fits = movement_learn(&run.movement, launch, probes) &&
+                casting_make(&run.casting, launch->grid, probes, &run.movement);
+
+    if (fits && run.casting.template_count)
+        fits = model_grid(&run, dram, sites);
+    else
+        dram->doubt = SIM_BLOCKS_TOO_LONG;
+    replay_free(run.replay);
+    array_free(&run.accesses);
+    array_free(&run.scratch);
+    free(run.groups);
+    casting_free(&run.casting);
+    movement_free(&run.movement);
+    return fits;
+}

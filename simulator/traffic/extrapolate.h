@@ -1,0 +1,12 @@
+/*
+ * DRAM traffic of a whole launch from a few of its blocks: learns how addresses move across the
+ * grid, makes every other block by moving one that ran, and replays them all.
+ */
+#pragma once
+
+#include "simulator/traffic/probe.h"
+#include "simulator/traffic/replay.h"
+
+/* Fills in `dram`, but for its host bytes, and `sites`. False without memory. */
+bool extrapolate(const struct dram_launch *launch, probe_list *probes, struct sim_dram *dram,
+                 struct site_outcome *sites);

@@ -1,0 +1,38 @@
+/* A probe's accesses, laid out so that they can be moved to any block at the cost of the kept ones.
+ */
+#pragma once
+
+#include "simulator/traffic/movement.h"
+
+/* The accesses of one group, in order of their lines' hashes. Their `site` is the group. */
+struct piece {
+    uint32_t group;
+    line_accesses accesses;
+    uint32_t *bucket_starts; /* by the hash's upper bits; one more than there are buckets */
+    unsigned bucket_bits;
+    uint64_t lowest_line, sectors;
+};
+
+struct template
+{
+    const struct probe *probe;
+    ARRAY(struct piece) pieces;
+    size_t access_count;
+};
+
+/* The probe must outlive the template. False without memory; free the template either way. */
+bool template_make(struct template *template, const struct probe *probe,
+                   const struct movement *movement);
+void template_free(struct template *template);
+
+struct target {
+    const struct dram_launch *launch;
+    const struct movement *movement;
+    unsigned thinning;
+    uint32_t block[3];
+    uint64_t ordinal;
+};
+
+/* Appends the kept accesses that the target block would make. False without memory. */
+bool template_move(const struct template *template, const struct target *target,
+                   line_accesses *accesses);
