@@ -41,7 +41,7 @@ class Calls(RuntimeCase):
                 self.play(scenario)
                 notes = self.query("SELECT DISTINCT cause FROM note WHERE detail IS NOT NULL")
                 self.assertEqual(
-                    notes, [("launch-rejected",)] if number in ("limits", "errors") else []
+                    notes, [("launch-rejected",)] if scenario in ("limits", "errors") else []
                 )
 
     def test_captured_launches_count_when_their_graph_runs(self):
