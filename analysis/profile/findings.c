@@ -4,8 +4,6 @@
 
 /* Hardware counts lost arbitration as conflicts, up to 26% more wavefronts in clean kernels. */
 #define LEAST_MEASURED_WAYS 1.3
-/* Atomics and copies are estimates, and a histogram's random addresses alone are about 3.5-way. */
-#define LEAST_ESTIMATED_WAYS 4
 #define LEAST_CONFLICT_SHARE 0.1 /* of all shared wavefronts */
 /* A merely misaligned row takes 5 sectors for 4. */
 #define LEAST_SECTORS_PER_IDEAL 2
@@ -47,11 +45,6 @@ static uint64_t conflicts_at(const struct site_record *site)
     return site->conflicts;
 }
 
-static uint64_t wavefronts_at(const struct site_record *site)
-{
-    return site->wavefronts;
-}
-
 static uint64_t sectors_at(const struct site_record *site)
 {
     return site->sectors;
@@ -84,47 +77,54 @@ static const struct site_record *costliest(const struct variant *variant, enum s
     return worst;
 }
 
-struct conflicts conflicts_of(const struct variant *variant, enum site_kind access)
+static const struct shared_access {
+    enum site_kind kind;
+    enum metric wavefronts, conflicts;
+} shared_accesses[] = {
+    {SITE_SHARED_LOAD, METRIC_SHARED_LOAD_WAVEFRONTS, METRIC_SHARED_LOAD_CONFLICTS},
+    {SITE_SHARED_STORE, METRIC_SHARED_STORE_WAVEFRONTS, METRIC_SHARED_STORE_CONFLICTS},
+    {SITE_SHARED_ATOMIC, METRIC_SHARED_ATOMIC_WAVEFRONTS, METRIC_SHARED_ATOMIC_CONFLICTS},
+    {SITE_SHARED_COPY, METRIC_SHARED_COPY_WAVEFRONTS, METRIC_SHARED_COPY_CONFLICTS},
+};
+
+/* The kind of access with the most conflicts answers for those of all four. */
+static double conflicts_charged_to(const struct variant *variant,
+                                   const struct shared_access *access)
 {
-    struct conflicts conflicts = {access, .ways = 1};
-    double all =
-        variant_sum(variant, METRIC_SHARED_LOAD_WAVEFRONTS, METRIC_SHARED_STORE_WAVEFRONTS);
-    double wavefronts, least_ways;
+    double own = variant_value(variant, access->conflicts);
 
-    if (access == SITE_SHARED_LOAD || access == SITE_SHARED_STORE) {
-        bool stores = access == SITE_SHARED_STORE;
+    for (size_t i = 0; i < COUNT_OF(shared_accesses); i++)
+        if (variant_value(variant, shared_accesses[i].conflicts) > own)
+            return own;
+    return variant_value(variant, METRIC_SHARED_CONFLICTS);
+}
 
-        conflicts.count = variant_figure(variant, stores ? METRIC_SHARED_STORE_CONFLICTS
-                                                         : METRIC_SHARED_LOAD_CONFLICTS);
-        wavefronts = variant_value(variant, stores ? METRIC_SHARED_STORE_WAVEFRONTS
-                                                   : METRIC_SHARED_LOAD_WAVEFRONTS);
-        least_ways = conflicts.count.source == SOURCE_MEASURED ? LEAST_MEASURED_WAYS : 1;
-    } else {
-        /* No metric holds these, so only simulated sites tell of them. */
-        if (costliest(variant, access, conflicts_at, &conflicts.count.value))
-            conflicts.count.source = SOURCE_SIMULATED;
-        costliest(variant, access, wavefronts_at, &wavefronts);
-        all += wavefronts;
-        least_ways = LEAST_ESTIMATED_WAYS;
-    }
+struct conflicts conflicts_of(const struct variant *variant, enum site_kind kind)
+{
+    const struct shared_access *access = shared_accesses;
 
-    double count = conflicts.count.value;
+    while (access->kind != kind)
+        access++;
 
-    if (count <= 0 || wavefronts <= count)
+    struct conflicts conflicts = {kind, variant_figure(variant, access->conflicts), .ways = 1};
+    double wavefronts = variant_value(variant, access->wavefronts);
+    double least = LEAST_CONFLICT_SHARE * variant_value(variant, METRIC_SHARED_WAVEFRONTS);
+
+    if (conflicts.count.value <= 0 || wavefronts <= conflicts.count.value)
         return conflicts;
-    conflicts.ways = wavefronts / (wavefronts - count);
-    conflicts.significant = count >= LEAST_CONFLICT_SHARE * all && conflicts.ways >= least_ways;
+    conflicts.ways = wavefronts / (wavefronts - conflicts.count.value);
+    conflicts.significant =
+        conflicts_charged_to(variant, access) >= least &&
+        (conflicts.count.source != SOURCE_MEASURED || conflicts.ways >= LEAST_MEASURED_WAYS);
     return conflicts;
 }
 
 struct conflicts conflicts_worst(const struct variant *variant)
 {
-    static const enum site_kind others[] = {SITE_SHARED_STORE, SITE_SHARED_ATOMIC,
-                                            SITE_SHARED_COPY};
-    struct conflicts worst = conflicts_of(variant, SITE_SHARED_LOAD);
+    struct conflicts worst = conflicts_of(variant, shared_accesses[0].kind);
 
-    for (size_t i = 0; i < COUNT_OF(others); i++) {
-        struct conflicts next = conflicts_of(variant, others[i]);
+    for (size_t i = 1; i < COUNT_OF(shared_accesses); i++) {
+        struct conflicts next = conflicts_of(variant, shared_accesses[i].kind);
 
         if (next.significant != worst.significant ? next.significant
                                                   : next.count.value > worst.count.value)

@@ -48,6 +48,6 @@ struct conflicts {
     bool significant;
 };
 
-struct conflicts conflicts_of(const struct variant *variant, enum site_kind access);
+struct conflicts conflicts_of(const struct variant *variant, enum site_kind kind);
 /* The most numerous of those that are significant, or failing that of all. */
 struct conflicts conflicts_worst(const struct variant *variant);

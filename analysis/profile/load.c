@@ -15,6 +15,7 @@ struct builder {
     ARRAY(struct series) series;
     struct map ranged_series;
     struct traffic **traffic; /* by group, which is the index of the group's first shape */
+    uint64_t *group_launches; /* whatever the options select */
     struct range_times *ranges;
 };
 
@@ -100,6 +101,7 @@ static bool visit_launch(void *context, const struct launch_row *launch)
 {
     struct builder *builder = context;
 
+    builder->group_launches[builder->series.items[launch->shape].group]++;
     if (!summary_selects_range(builder->summary, launch->range))
         return true;
     if (launch->range != NO_ROW && summary_selects(builder->summary, launch)) {
@@ -136,10 +138,11 @@ static bool visit_activity(void *context, const struct activity_row *reading)
 
 static struct traffic *traffic_for(struct builder *builder, const struct sample_row *sample)
 {
-    struct traffic **traffic = &builder->traffic[builder->series.items[sample->shape].group];
+    uint32_t group = builder->series.items[sample->shape].group;
+    struct traffic **traffic = &builder->traffic[group];
 
-    if (!*traffic)
-        *traffic = calloc(1, sizeof **traffic);
+    if (!*traffic && (*traffic = calloc(1, sizeof **traffic)))
+        (*traffic)->launches = builder->group_launches[group];
     return *traffic;
 }
 
@@ -149,9 +152,7 @@ static bool visit_sample(void *context, const struct sample_row *sample,
     struct builder *builder = context;
     struct traffic *traffic = traffic_for(builder, sample);
 
-    if (traffic)
-        traffic_add_sample(traffic, sample, figures, &builder->summary->arena);
-    return traffic != NULL;
+    return traffic && traffic_add_sample(traffic, sample, figures, &builder->summary->arena);
 }
 
 static bool visit_site(void *context, const struct sample_row *sample,
@@ -341,8 +342,8 @@ static bool build(struct builder *builder, struct error *err)
         builder, visit_launch, visit_copy, visit_activity, visit_sample, visit_site,
     };
 
-    if (!builder->traffic || !builder->ranges || !apply_filters(builder) ||
-        !group_shapes(builder) || !total_processes(builder->summary))
+    if (!builder->traffic || !builder->group_launches || !builder->ranges ||
+        !apply_filters(builder) || !group_shapes(builder) || !total_processes(builder->summary))
         return error_no_memory(err);
     if (!profile_visit(builder->profile, &visitor, err))
         return false;
@@ -361,6 +362,7 @@ bool summary_load(struct summary *summary, const char *const *paths, size_t coun
     if (options)
         builder.options = *options;
     builder.traffic = calloc(summary->profile.shapes.count + 1, sizeof *builder.traffic);
+    builder.group_launches = calloc(summary->profile.shapes.count + 1, sizeof(uint64_t));
     builder.ranges = calloc(summary->profile.ranges.count + 1, sizeof *builder.ranges);
 
     bool ok = build(&builder, err);
@@ -371,6 +373,7 @@ bool summary_load(struct summary *summary, const char *const *paths, size_t coun
     array_free(&builder.series);
     map_free(&builder.ranged_series);
     free(builder.traffic);
+    free(builder.group_launches);
     free(builder.ranges);
     return ok;
 }

@@ -3,8 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/profile/findings.h"
-
 const char *const order_names[ORDER_COUNT + 1] = {
     [ORDER_TIME] = "time",         [ORDER_MEDIAN] = "median",
     [ORDER_LAUNCHES] = "launches", [ORDER_REGISTERS] = "registers",
@@ -41,9 +39,7 @@ static double score(const struct variant *variant, enum order order)
                    ? variant_spill_bytes(variant)
                    : -INFINITY;
     case ORDER_CONFLICTS:
-        return sum_or_last(variant, METRIC_SHARED_LOAD_CONFLICTS, METRIC_SHARED_STORE_CONFLICTS) +
-               conflicts_of(variant, SITE_SHARED_ATOMIC).count.value +
-               conflicts_of(variant, SITE_SHARED_COPY).count.value;
+        return value_or_last(variant, METRIC_SHARED_CONFLICTS, 1);
     case ORDER_DRAM:
         return value_or_last(variant, METRIC_DRAM_BYTES_PER_SECOND, 1);
     case ORDER_OCCUPANCY:

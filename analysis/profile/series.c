@@ -53,6 +53,15 @@ static struct spread spread_of_span(struct span span, enum timing timing, enum p
     return spread_of(span.scratch, span.count);
 }
 
+static uint64_t count_launches(struct span span)
+{
+    uint64_t count = 0;
+
+    for (size_t i = 0; i < span.count; i++)
+        count += span.series[i].count;
+    return count;
+}
+
 static int compare_runs(const void *a, const void *b)
 {
     const struct series *left = a, *right = b;
@@ -90,6 +99,7 @@ static void split_by_run(struct span rest, struct launches *launches)
             .warm = spread_of_span(run, TIMING_TRACED, PART_WARM),
             .warm_up = spread_of_span(run, TIMING_TRACED, PART_WARM_UP),
             .under_counters = spread_of_span(run, TIMING_UNDER_COUNTERS, PART_ALL),
+            .launches = count_launches(run),
         };
     }
 }
@@ -110,8 +120,7 @@ static void split_by_rank(struct span rest, struct launches *launches)
         rank->traced = spread_of_span(span, TIMING_TRACED, PART_ALL);
         rank->total_ns =
             rank->traced.total_ns + spread_of_span(span, TIMING_UNDER_COUNTERS, PART_ALL).total_ns;
-        for (size_t i = 0; i < span.count; i++)
-            rank->launches += span.series[i].count;
+        rank->launches = count_launches(span);
     }
 }
 

@@ -2,49 +2,8 @@
 
 #include <math.h>
 
+#include "analysis/profile/rates.h"
 #include "base/text.h"
-
-/* A first launch that later ones repeated exactly stands for those later, warm ones. */
-static bool is_warm(const struct sample_row *sample)
-{
-    return !sample->cold || sample->weight > 1;
-}
-
-static double weight_of(const struct sample_row *sample)
-{
-    return (double)(sample->weight - (sample->cold && is_warm(sample)));
-}
-
-static enum bound combine_bounds(enum bound a, enum bound b)
-{
-    if (a == BOUND_EXACT || b == BOUND_EXACT)
-        return MAX(a, b);
-    return a == b ? a : BOUND_ESTIMATE;
-}
-
-static void mean_add(struct mean *mean, const struct sample_row *sample, struct figure figure)
-{
-    if (!figure_known(figure)) {
-        if (mean->weight == 0 && !mean->cause)
-            mean->cause = figure.cause;
-        return;
-    }
-    if (mean->warm && !is_warm(sample))
-        return;
-    if (mean->weight == 0 || mean->warm != is_warm(sample))
-        *mean = (struct mean){.source = figure.source, .warm = is_warm(sample)};
-    mean->sum += figure.value * weight_of(sample);
-    mean->weight += weight_of(sample);
-    mean->bound = combine_bounds(mean->bound, figure.bound);
-    mean->cause = mean->cause ? mean->cause : figure.cause;
-}
-
-static struct figure mean_figure(const struct mean *mean)
-{
-    if (mean->weight == 0)
-        return figure_missing(mean->cause);
-    return (struct figure){mean->sum / mean->weight, mean->source, mean->bound, mean->cause};
-}
 
 static void add_simulation(struct simulation_record *whole, const struct simulation_record *sample,
                            struct arena *arena)
@@ -57,19 +16,12 @@ static void add_simulation(struct simulation_record *whole, const struct simulat
     whole->limiter = arena_strdup(arena, sample->limiter);
 }
 
-void traffic_add_sample(struct traffic *traffic, const struct sample_row *sample,
+bool traffic_add_sample(struct traffic *traffic, const struct sample_row *sample,
                         const struct figures *figures, struct arena *arena)
 {
-    bool measured = sample->source == SOURCE_MEASURED, has_values = false;
-
-    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        mean_add(measured ? &traffic->measured[metric] : &traffic->simulated[metric], sample,
-                 figures->of[metric]);
-        has_values |= figure_known(figures->of[metric]);
-    }
-    if (!measured && has_values)
-        mean_add(&traffic->site_samples, sample, figure_exact(1, SOURCE_SIMULATED));
     add_simulation(&traffic->simulation, &sample->simulation, arena);
+    return means_add(sample->source == SOURCE_MEASURED ? &traffic->measured : &traffic->simulated,
+                     sample, figures);
 }
 
 /* The copies that unrolling makes of an instruction share a key, unless they behave differently. */
@@ -93,7 +45,7 @@ static void describe_site(struct text *key, const struct site_record *site)
     }
 }
 
-static struct site_mean *find_site(struct traffic *traffic, const struct site_record *site,
+static struct site_sums *find_site(struct traffic *traffic, const struct site_record *site,
                                    struct arena *arena)
 {
     struct text key = {0};
@@ -103,7 +55,7 @@ static struct site_mean *find_site(struct traffic *traffic, const struct site_re
         key.failed ? NULL : map_insert(&traffic->site_index, key.data, key.length);
     text_free(&key);
     if (known && known->number == 0) {
-        struct site_mean fresh = {*site};
+        struct site_sums fresh = {*site};
 
         fresh.site.file = arena_strdup(arena, site->file);
         fresh.site.inlined_at = arena_strdup(arena, site->inlined_at);
@@ -120,18 +72,16 @@ static struct site_mean *find_site(struct traffic *traffic, const struct site_re
 bool traffic_add_site(struct traffic *traffic, const struct sample_row *sample,
                       const struct site_record *site, struct arena *arena)
 {
-    if (traffic->site_samples.weight == 0 || traffic->site_samples.warm != is_warm(sample))
-        return true;
+    struct site_sums *sums = find_site(traffic, site, arena);
+    double share = means_share(&traffic->simulated, sample, traffic->launches);
 
-    struct site_mean *mean = find_site(traffic, site, arena);
-    double share = weight_of(sample) / traffic->site_samples.weight;
-    if (!mean)
+    if (!sums)
         return false;
-    mean->requests += share * (double)site->requests;
-    mean->wavefronts += share * (double)site->wavefronts;
-    mean->conflicts += share * (double)site->conflicts;
-    mean->sectors += share * (double)site->sectors;
-    mean->ideal_sectors += share * (double)site->ideal_sectors;
+    sums->requests += share * (double)site->requests;
+    sums->wavefronts += share * (double)site->wavefronts;
+    sums->conflicts += share * (double)site->conflicts;
+    sums->sectors += share * (double)site->sectors;
+    sums->ideal_sectors += share * (double)site->ideal_sectors;
     return true;
 }
 
@@ -147,15 +97,15 @@ static void apply_sites(struct traffic *traffic, struct arena *arena, struct lau
     if (!traffic->mean_sites)
         return;
     launches->sites = traffic->mean_sites;
-    array_each (mean, &traffic->sites) {
+    array_each (sums, &traffic->sites) {
         struct site_record *site = &traffic->mean_sites[launches->site_count++];
 
-        *site = mean->site;
-        site->requests = whole(mean->requests);
-        site->wavefronts = whole(mean->wavefronts);
-        site->conflicts = whole(mean->conflicts);
-        site->sectors = whole(mean->sectors);
-        site->ideal_sectors = whole(mean->ideal_sectors);
+        *site = sums->site;
+        site->requests = whole(sums->requests);
+        site->wavefronts = whole(sums->wavefronts);
+        site->conflicts = whole(sums->conflicts);
+        site->sectors = whole(sums->sectors);
+        site->ideal_sectors = whole(sums->ideal_sectors);
     }
 }
 
@@ -166,22 +116,85 @@ static struct figure best_of(struct figure measured, struct figure simulated)
                                                                                    : measured;
 }
 
+/* The kinds of shared access that counters leave out, and that profiles once had only as sites. */
+static const struct {
+    enum site_kind kind;
+    enum metric wavefronts, conflicts;
+} other_accesses[] = {
+    {SITE_SHARED_ATOMIC, METRIC_SHARED_ATOMIC_WAVEFRONTS, METRIC_SHARED_ATOMIC_CONFLICTS},
+    {SITE_SHARED_COPY, METRIC_SHARED_COPY_WAVEFRONTS, METRIC_SHARED_COPY_CONFLICTS},
+};
+
+static struct site_sums sum_sites(const struct traffic *traffic, enum site_kind kind)
+{
+    struct site_sums total = {0};
+
+    array_each (sums, &traffic->sites) {
+        if (sums->site.kind == kind) {
+            total.wavefronts += sums->wavefronts;
+            total.conflicts += sums->conflicts;
+        }
+    }
+    return total;
+}
+
+static void count_from_sites(const struct traffic *traffic, struct figures *simulated)
+{
+    struct figure *of = simulated->of, like = of[METRIC_SHARED_STORE_CONFLICTS];
+
+    for (size_t i = 0; i < COUNT_OF(other_accesses); i++) {
+        if (traffic->sites.count == 0 || !figure_known(like) ||
+            figure_known(of[other_accesses[i].conflicts]))
+            continue;
+
+        struct site_sums total = sum_sites(traffic, other_accesses[i].kind);
+
+        of[other_accesses[i].wavefronts] = of[other_accesses[i].conflicts] = like;
+        of[other_accesses[i].wavefronts].value = total.wavefronts;
+        of[other_accesses[i].conflicts].value = total.conflicts;
+        figures_total_shared(simulated);
+    }
+}
+
+/* A kernel without shared memory has no atomics or copies there, counted or not. */
+static void rule_out_other_accesses(const struct launches *launches, struct figures *figures)
+{
+    struct figure *of = figures->of;
+
+    if (launches->sampled == 0 || !launches_lack_shared_memory(launches, figures))
+        return;
+    for (size_t i = 0; i < COUNT_OF(other_accesses); i++)
+        if (!figure_known(of[other_accesses[i].conflicts]))
+            of[other_accesses[i].wavefronts] = of[other_accesses[i].conflicts] =
+                figure_exact(0, SOURCE_COMPILED);
+}
+
+/* Format 1 does not say how many blocks ran, but has dram_bytes_low only where some did not. */
+static bool skipped_blocks(const struct launches *launches, const struct figures *simulated)
+{
+    const uint32_t *grid = launches->grid;
+
+    if (launches->simulation.blocks_sampled == 0)
+        return figure_known(simulated->of[METRIC_DRAM_BYTES_LOW]);
+    return (double)launches->simulation.blocks_sampled < (double)grid[0] * grid[1] * grid[2];
+}
+
 static void apply_samples(const struct traffic *traffic, struct arena *arena,
                           struct launches *launches, struct figures *figures)
 {
-    const struct mean *chosen = &traffic->site_samples;
-    struct figures displaced = {0};
-    bool has_both = false;
+    bool was_measured = means_launches(&traffic->measured) > 0, has_both = false;
+    const struct means *chosen = was_measured ? &traffic->measured : &traffic->simulated;
+    struct figures simulated, displaced = {0};
 
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        simulated.of[metric] = means_figure(&traffic->simulated, metric, traffic->launches);
+    count_from_sites(traffic, &simulated);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
-        struct figure measured = mean_figure(&traffic->measured[metric]);
-        struct figure simulated = mean_figure(&traffic->simulated[metric]);
-        struct figure best = best_of(measured, simulated);
+        struct figure measured = means_figure(&traffic->measured, metric, traffic->launches);
+        struct figure best = best_of(measured, simulated.of[metric]);
 
-        if (figure_known(measured))
-            chosen = &traffic->measured[metric];
-        if (figure_known(measured) && figure_known(simulated)) {
-            displaced.of[metric] = simulated;
+        if (figure_known(measured) && figure_known(simulated.of[metric])) {
+            displaced.of[metric] = simulated.of[metric];
             has_both = true;
         }
         bool explains = best.cause && metric != METRIC_DURATION_NS && !figures->of[metric].cause;
@@ -190,51 +203,13 @@ static void apply_samples(const struct traffic *traffic, struct arena *arena,
     }
     if (has_both)
         launches->simulated = arena_copy(arena, &displaced, sizeof displaced);
-    if (chosen == &traffic->site_samples)
-        launches->counters_cause = traffic->measured[METRIC_SHARED_LOAD_CONFLICTS].cause;
+    if (!was_measured)
+        launches->counters_cause =
+            means_figure(&traffic->measured, METRIC_SHARED_LOAD_CONFLICTS, traffic->launches).cause;
+    launches->sampled = whole(means_launches(chosen));
+    launches->sampled_cold = means_are_cold(chosen);
     launches->simulation = traffic->simulation;
-    launches->sampled = whole(chosen->weight);
-    launches->sampled_cold = chosen->weight > 0 && !chosen->warm;
-}
-
-/*
- * Counters give bytes and a time for the same launches. Simulated bytes are a footprint, set
- * against the traced time, so their rate is never more than an estimate.
- */
-static struct figure dram_rate(const struct figures *figures, struct figure counted_duration)
-{
-    struct figure read = figures->of[METRIC_DRAM_READ_BYTES];
-    struct figure written = figures->of[METRIC_DRAM_WRITE_BYTES];
-    struct figure duration = figures->of[METRIC_DURATION_NS];
-    bool measured = read.source == SOURCE_MEASURED && written.source == SOURCE_MEASURED;
-
-    if (measured && figure_known(counted_duration))
-        duration = counted_duration;
-    if (!figure_known(read) || !figure_known(written))
-        return figure_missing(figure_known(read) ? written.cause : read.cause);
-    if (!figure_known(duration) || duration.value <= 0)
-        return figure_missing(duration.cause ? duration.cause : CAUSE_RECORDS_UNTIMED);
-
-    double rate = (read.value + written.value) * 1e9 / duration.value;
-    if (!measured)
-        return figure_bounded(rate, SOURCE_SIMULATED, BOUND_ESTIMATE);
-    return figure_bounded(rate, SOURCE_MEASURED, combine_bounds(read.bound, written.bound));
-}
-
-static void derive_rates(struct figures *figures, struct figure counted_duration, double peak)
-{
-    struct figure rate = dram_rate(figures, counted_duration);
-
-    if (rate.source == SOURCE_SIMULATED && peak > 0 && rate.value > peak)
-        rate = figure_missing(CAUSE_SERVED_BY_CACHE);
-
-    struct figure percent = rate;
-    if (figure_known(rate) && peak > 0)
-        percent.value = 100 * rate.value / peak;
-    else if (figure_known(rate))
-        percent = figure_missing(CAUSE_PEAK_UNKNOWN);
-    figures->of[METRIC_DRAM_BYTES_PER_SECOND] = rate;
-    figures->of[METRIC_DRAM_PERCENT_OF_PEAK] = percent;
+    launches->skipped_blocks = skipped_blocks(launches, &simulated);
 }
 
 bool traffic_apply(struct traffic *traffic, struct arena *arena, struct launches *launches,
@@ -245,14 +220,12 @@ bool traffic_apply(struct traffic *traffic, struct arena *arena, struct launches
     if (traffic) {
         apply_samples(traffic, arena, launches, figures);
         apply_sites(traffic, arena, launches);
-        counted_duration = mean_figure(&traffic->measured[METRIC_DURATION_NS]);
+        counted_duration = means_figure(&traffic->measured, METRIC_DURATION_NS, traffic->launches);
     }
+    rule_out_other_accesses(launches, figures);
     figures_miss_traffic(figures, launches->sampled ? CAUSE_NOT_COUNTED : CAUSE_NO_SAMPLE);
-    /* The simulator's range says nothing about bytes that were measured. */
-    if (figures->of[METRIC_DRAM_READ_BYTES].source == SOURCE_MEASURED)
-        figures->of[METRIC_DRAM_BYTES_LOW] = figures->of[METRIC_DRAM_BYTES_HIGH] =
-            (struct figure){0};
-    derive_rates(figures, counted_duration, (double)launches->device->peak_bytes_per_second);
+    figures_total_shared(figures);
+    rates_derive(figures, launches, counted_duration);
     return !arena->failed;
 }
 
@@ -260,6 +233,8 @@ void traffic_free(struct traffic *traffic)
 {
     if (!traffic)
         return;
+    means_free(&traffic->measured);
+    means_free(&traffic->simulated);
     array_free(&traffic->sites);
     map_free(&traffic->site_index);
     free(traffic);

@@ -17,6 +17,12 @@ static const enum cause promised[METRIC_COUNT] = {
     [METRIC_SHARED_STORE_WAVEFRONTS] = CAUSE_NOT_LAUNCHED,
     [METRIC_SHARED_LOAD_CONFLICTS] = CAUSE_NOT_LAUNCHED,
     [METRIC_SHARED_STORE_CONFLICTS] = CAUSE_NOT_LAUNCHED,
+    [METRIC_SHARED_ATOMIC_WAVEFRONTS] = CAUSE_NOT_LAUNCHED,
+    [METRIC_SHARED_ATOMIC_CONFLICTS] = CAUSE_NOT_LAUNCHED,
+    [METRIC_SHARED_COPY_WAVEFRONTS] = CAUSE_NOT_LAUNCHED,
+    [METRIC_SHARED_COPY_CONFLICTS] = CAUSE_NOT_LAUNCHED,
+    [METRIC_SHARED_WAVEFRONTS] = CAUSE_NOT_LAUNCHED,
+    [METRIC_SHARED_CONFLICTS] = CAUSE_NOT_LAUNCHED,
     [METRIC_GLOBAL_LOAD_SECTORS] = CAUSE_NOT_LAUNCHED,
     [METRIC_GLOBAL_STORE_SECTORS] = CAUSE_NOT_LAUNCHED,
     [METRIC_DRAM_READ_BYTES] = CAUSE_NOT_LAUNCHED,
@@ -24,6 +30,14 @@ static const enum cause promised[METRIC_COUNT] = {
     [METRIC_DRAM_BYTES_PER_SECOND] = CAUSE_NOT_LAUNCHED,
     [METRIC_DRAM_PERCENT_OF_PEAK] = CAUSE_NOT_LAUNCHED,
 };
+
+bool launches_lack_shared_memory(const struct launches *launches, const struct figures *figures)
+{
+    struct figure bytes = figures->of[METRIC_SHARED_BYTES];
+
+    return figure_known(bytes) && bytes.bound == BOUND_EXACT && bytes.value == 0 &&
+           launches->dynamic_shared_bytes == 0;
+}
 
 bool metric_is_promised(enum metric metric)
 {
@@ -83,8 +97,8 @@ double variant_work(const struct variant *variant)
 
     double sectors = variant_sum(variant, METRIC_GLOBAL_LOAD_SECTORS, METRIC_GLOBAL_STORE_SECTORS) +
                      variant_sum(variant, METRIC_LOCAL_LOAD_SECTORS, METRIC_LOCAL_STORE_SECTORS);
-    double wavefronts =
-        variant_sum(variant, METRIC_SHARED_LOAD_WAVEFRONTS, METRIC_SHARED_STORE_WAVEFRONTS);
+    double wavefronts = variant_value(variant, METRIC_SHARED_WAVEFRONTS);
+
     return (double)variant->launches->count * l1_passes(wavefronts, sectors);
 }
 

@@ -12,6 +12,7 @@ struct run_times {
     uint32_t run;                /* index in profile.runs */
     struct spread warm, warm_up; /* traced */
     struct spread under_counters;
+    uint64_t launches; /* timed or not */
 };
 
 struct rank_times {
@@ -42,6 +43,7 @@ struct launches {
 
     uint64_t sampled;          /* how many launches the traffic figures are the mean of */
     bool sampled_cold;         /* they are first launches, since no later one was sampled */
+    bool skipped_blocks;       /* the simulator ran only some blocks of them */
     enum cause counters_cause; /* why the counters gave no figures, where a sample says */
     /* Of the simulated sample that ran the most blocks; PTX if that is what any of them ran. */
     struct simulation_record simulation;
@@ -51,6 +53,9 @@ struct launches {
     const struct site_record *sites;
     size_t site_count;
 };
+
+/* Whether the kernel's `figures` and its launches leave it no shared memory at all. */
+bool launches_lack_shared_memory(const struct launches *launches, const struct figures *figures);
 
 struct variant {
     const struct kernel_record *kernel; /* its sites are the spills */

@@ -20,6 +20,10 @@ static const struct {
     COUNTED(SHARED_STORE_WAVEFRONTS, SHARED_STORE, wavefronts),
     COUNTED(SHARED_LOAD_CONFLICTS, SHARED_LOAD, conflicts),
     COUNTED(SHARED_STORE_CONFLICTS, SHARED_STORE, conflicts),
+    COUNTED(SHARED_ATOMIC_WAVEFRONTS, SHARED_ATOMIC, wavefronts),
+    COUNTED(SHARED_ATOMIC_CONFLICTS, SHARED_ATOMIC, conflicts),
+    COUNTED(SHARED_COPY_WAVEFRONTS, SHARED_ASYNC_COPY, wavefronts),
+    COUNTED(SHARED_COPY_CONFLICTS, SHARED_ASYNC_COPY, conflicts),
     COUNTED(GLOBAL_LOAD_SECTORS, GLOBAL_LOAD, sectors),
     COUNTED(GLOBAL_STORE_SECTORS, GLOBAL_STORE, sectors),
 };
@@ -98,6 +102,7 @@ void simulation_figures(const struct sim_result *result, enum cause sampled,
             .cause = why_inexact(result, traffic, sampled),
         };
     }
+    figures_total_shared(figures);
     set_dram_figures(result, sampled, figures);
 }
 

@@ -8,6 +8,101 @@ const struct metric_row metric_table[METRIC_COUNT] = {
 #undef METRIC
 };
 
+static enum bound bound_of_sum(struct figure a, struct figure b)
+{
+    if (a.source != b.source)
+        return BOUND_ESTIMATE;
+    if (a.bound == BOUND_EXACT || a.bound == b.bound)
+        return b.bound;
+    return b.bound == BOUND_EXACT ? a.bound : BOUND_ESTIMATE;
+}
+
+static bool is_exactly_zero(struct figure figure)
+{
+    return figure.bound == BOUND_EXACT && figure.value == 0;
+}
+
+/* An exact figure is its own range. */
+static struct figure with_range_if_exact(struct figure figure)
+{
+    if (figure.bound == BOUND_EXACT)
+        figure.low = figure.high = figure.value;
+    return figure;
+}
+
+struct figure figure_sum(struct figure a, struct figure b)
+{
+    if (!figure_known(a) || !figure_known(b))
+        return figure_missing(figure_known(a) ? b.cause : a.cause);
+    if (is_exactly_zero(b))
+        return a;
+    if (is_exactly_zero(a))
+        return b;
+
+    struct figure sum = {
+        .value = a.value + b.value,
+        .source = b.source == SOURCE_SIMULATED ? b.source : a.source,
+        .bound = bound_of_sum(a, b),
+        .cause = a.cause ? a.cause : b.cause,
+    };
+
+    a = with_range_if_exact(a);
+    b = with_range_if_exact(b);
+    if (sum.bound == BOUND_ESTIMATE && figure_has_range(a) && figure_has_range(b)) {
+        sum.low = a.low + b.low;
+        sum.high = a.high + b.high;
+    }
+    return sum;
+}
+
+struct figure figure_scaled(struct figure figure, double factor)
+{
+    figure.value *= factor;
+    figure.low *= factor;
+    figure.high *= factor;
+    return figure;
+}
+
+struct figure figure_divided(struct figure figure, double divisor)
+{
+    figure.value /= divisor;
+    figure.low /= divisor;
+    figure.high /= divisor;
+    return figure;
+}
+
+static struct figure plus_if_counted(struct figure total, struct figure part)
+{
+    if (figure_known(part))
+        return figure_sum(total, part);
+    if (!figure_known(total))
+        return total;
+    return (struct figure){total.value, total.source, BOUND_AT_LEAST, part.cause};
+}
+
+static struct figure shared_total(const struct figure *of, enum metric loads, enum metric stores,
+                                  enum metric atomics, enum metric copies)
+{
+    struct figure total = figure_sum(of[loads], of[stores]);
+
+    /* The part that is missing comes last, so that the total keeps its bound. */
+    if (figure_known(of[atomics]))
+        return plus_if_counted(figure_sum(total, of[atomics]), of[copies]);
+    return plus_if_counted(plus_if_counted(total, of[copies]), of[atomics]);
+}
+
+void figures_total_shared(struct figures *figures)
+{
+    struct figure *of = figures->of;
+
+    of[METRIC_SHARED_WAVEFRONTS] =
+        shared_total(of, METRIC_SHARED_LOAD_WAVEFRONTS, METRIC_SHARED_STORE_WAVEFRONTS,
+                     METRIC_SHARED_ATOMIC_WAVEFRONTS, METRIC_SHARED_COPY_WAVEFRONTS);
+    of[METRIC_SHARED_CONFLICTS] =
+        shared_total(of, METRIC_SHARED_LOAD_CONFLICTS, METRIC_SHARED_STORE_CONFLICTS,
+                     METRIC_SHARED_ATOMIC_CONFLICTS, METRIC_SHARED_COPY_CONFLICTS);
+}
+
 static void miss(struct figures *figures, const enum metric *metrics, size_t count,
                  enum cause cause)
 {
@@ -32,10 +127,15 @@ void figures_miss_compiled(struct figures *figures, enum cause cause)
 void figures_miss_traffic(struct figures *figures, enum cause cause)
 {
     static const enum metric traffic[] = {
-        METRIC_LOCAL_LOAD_REQUESTS,   METRIC_LOCAL_STORE_REQUESTS,   METRIC_LOCAL_LOAD_SECTORS,
-        METRIC_LOCAL_STORE_SECTORS,   METRIC_SHARED_LOAD_WAVEFRONTS, METRIC_SHARED_STORE_WAVEFRONTS,
-        METRIC_SHARED_LOAD_CONFLICTS, METRIC_SHARED_STORE_CONFLICTS, METRIC_GLOBAL_LOAD_SECTORS,
-        METRIC_GLOBAL_STORE_SECTORS,  METRIC_DRAM_READ_BYTES,        METRIC_DRAM_WRITE_BYTES,
+        METRIC_LOCAL_LOAD_REQUESTS,      METRIC_LOCAL_STORE_REQUESTS,
+        METRIC_LOCAL_LOAD_SECTORS,       METRIC_LOCAL_STORE_SECTORS,
+        METRIC_SHARED_LOAD_WAVEFRONTS,   METRIC_SHARED_STORE_WAVEFRONTS,
+        METRIC_SHARED_LOAD_CONFLICTS,    METRIC_SHARED_STORE_CONFLICTS,
+        METRIC_GLOBAL_LOAD_SECTORS,      METRIC_GLOBAL_STORE_SECTORS,
+        METRIC_DRAM_READ_BYTES,          METRIC_DRAM_WRITE_BYTES,
+        METRIC_SHARED_WAVEFRONTS,        METRIC_SHARED_CONFLICTS,
+        METRIC_SHARED_ATOMIC_WAVEFRONTS, METRIC_SHARED_ATOMIC_CONFLICTS,
+        METRIC_SHARED_COPY_WAVEFRONTS,   METRIC_SHARED_COPY_CONFLICTS,
     };
 
     miss(figures, traffic, COUNT_OF(traffic), cause);

@@ -43,9 +43,10 @@ enum bound { BOUND_EXACT, BOUND_AT_MOST, BOUND_AT_LEAST, BOUND_ESTIMATE };
  */
 struct figure {
     double value;
-    uint8_t source; /* enum source */
-    uint8_t bound;  /* enum bound */
-    uint16_t cause; /* enum cause */
+    uint8_t source;   /* enum source */
+    uint8_t bound;    /* enum bound */
+    uint16_t cause;   /* enum cause */
+    double low, high; /* an estimate's range; both are 0 where none is known */
 };
 
 struct figures {
@@ -72,9 +73,32 @@ static inline bool figure_known(struct figure figure)
     return figure.source != SOURCE_NONE;
 }
 
+static inline bool figure_has_range(struct figure figure)
+{
+    return figure.high > 0;
+}
+
+/* The sum is only as sure as its terms, and is missing if either is. */
+struct figure figure_sum(struct figure a, struct figure b);
+/* These act on the value and on its range. */
+struct figure figure_scaled(struct figure figure, double factor);
+struct figure figure_divided(struct figure figure, double divisor);
+
+/*
+ * Sets shared_wavefronts and shared_conflicts from their four parts. Where loads and stores alone
+ * were counted, they are lower bounds.
+ */
+void figures_total_shared(struct figures *figures);
+
 /* Give the cause to each of the cubin's, or the traffic's, figures that says nothing yet. */
 void figures_miss_compiled(struct figures *figures, enum cause cause);
 void figures_miss_traffic(struct figures *figures, enum cause cause);
+
+/* Whether it describes a whole run, and not a kernel or a launch. Only comparisons hold these. */
+static inline bool metric_is_per_run(enum metric metric)
+{
+    return metric == METRIC_TOTAL_DURATION_NS || metric == METRIC_LAUNCHES;
+}
 
 /* METRIC_COUNT for an unknown key. */
 enum metric metric_from_key(const char *key);

@@ -207,16 +207,37 @@ class Figures(ReportCase):
             made.sample(shape, "measured", duration_ns=2000)
         self.assertEqual(values(self.only())["dram_bytes_per_second"], 1e9)
 
-    def test_warm_samples_displace_the_first_and_are_weighted(self):
+    def test_only_dram_warms_up(self):
+        """Of 10 launches, the first stands for itself, and four later samples for the other 9."""
         with MadeProfile(self.profile) as made:
-            shape = made.launched("k()", [1000] * 5)
-            made.sample(shape, "simulated", 1, 3, [shared_load(1, 2)], dram_read_bytes=100)
-            made.sample(shape, "simulated", 0, 1, [shared_load(1, 32)], dram_read_bytes=9000)
-            made.sample(shape, "simulated", 4, 1, [shared_load(1, 6)], dram_read_bytes=500)
+            shape = made.launched("k()", [1000] * 10)
+            for ordinal, weight, ways, dram in [(1, 3, 2, 100), (0, 1, 33, 9000), (4, 1, 6, 500)]:
+                figures = shared("load", 1000 * ways, 1000 * (ways - 1))
+                sites = [shared_load(1, ways)]
+                made.sample(
+                    shape, "simulated", ordinal, weight, sites, dram_read_bytes=dram, **figures
+                )
         kernel = self.only()
         self.assertEqual(values(kernel)["dram_read_bytes"], 200)
-        self.assertEqual(kernel["launches_sampled"], 4)
-        self.assertEqual([site["wavefronts"] for site in kernel["sites"]], [3000])
+        self.assertEqual(values(kernel)["shared_conflicts"], (32_000 + 9 * 2000) / 10)
+        self.assertEqual(kernel["launches_sampled"], 5)
+        self.assertEqual([site["wavefronts"] for site in kernel["sites"]], [6000])
+
+    def test_mean_bytes_are_divided_by_the_mean_time_of_like_launches(self):
+        for ordinal, rate in [(1, 2000 / 400e-9), (0, 2000 / 8000e-9)]:
+            self.profile.unlink(missing_ok=True)
+            with MadeProfile(self.profile) as made:
+                shape = made.launched("k()", [8000, 100, 100, 1000])
+                made.sample(shape, "simulated", ordinal)
+            self.assertAlmostEqual(values(self.only())["dram_bytes_per_second"] / rate, 1)
+
+    def test_a_total_that_lacks_atomics_is_a_lower_bound(self):
+        with MadeProfile(self.profile) as made:
+            made.sample(made.launched("k()", [1000], shared_bytes=128), "measured")
+        metrics = self.only()["metrics"]
+        self.assertIsNone(metrics["shared_atomic_conflicts"]["value"])
+        self.assertEqual(metrics["shared_conflicts"]["bound"], "at_least")
+        self.assertIn("none seen", self.words())
 
     def test_repeats_of_the_first_launch_count_as_warm(self):
         with MadeProfile(self.profile) as made:
@@ -360,8 +381,12 @@ class Findings(ReportCase):
             )
             self.assertIn(f"~8-way {plural}", self.words())
             self.assertEqual(self.findings(sites=[site], **shared("load", 10**6, 0)), "")
-            self.assertEqual(self.findings(sites=[shared_load(1, 3, kind=f"shared_{kind}")]), "")
             self.assertIn("~few", self.words())
+            self.assertIn("3-way", self.findings(sites=[shared_load(1, 3, kind=f"shared_{kind}")]))
+
+    def test_conflicts_count_together_across_kinds_of_access(self):
+        found = self.findings(**shared("load", 1000, 150), **shared("store", 1000, 140))
+        self.assertRegex(found, "^load-conflicts")
 
     def test_conflict_advice_follows_the_access(self):
         for site, advice in [

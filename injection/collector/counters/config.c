@@ -5,7 +5,8 @@
 
 /*
  * These fit in one pass on every chip from Volta on, so that no kernel is replayed. Sector counts
- * would take a second. The conflict counters also count lost arbitration for L1, hence the bound.
+ * would take a second, and so would any further counter of shared memory. The conflict counters
+ * also count lost arbitration for L1, hence the bound.
  */
 static const struct counter {
     enum metric metric;
@@ -28,10 +29,9 @@ static const struct counter {
 };
 
 static const enum metric second_pass_metrics[] = {
-    METRIC_LOCAL_LOAD_SECTORS,
-    METRIC_LOCAL_STORE_SECTORS,
-    METRIC_GLOBAL_LOAD_SECTORS,
-    METRIC_GLOBAL_STORE_SECTORS,
+    METRIC_LOCAL_LOAD_SECTORS,     METRIC_LOCAL_STORE_SECTORS,      METRIC_GLOBAL_LOAD_SECTORS,
+    METRIC_GLOBAL_STORE_SECTORS,   METRIC_SHARED_ATOMIC_WAVEFRONTS, METRIC_SHARED_ATOMIC_CONFLICTS,
+    METRIC_SHARED_COPY_WAVEFRONTS, METRIC_SHARED_COPY_CONFLICTS,
 };
 
 static bool allocate(uint8_t **bytes, size_t size, const char *call, struct attempt *attempt)

@@ -142,7 +142,12 @@ static void word_conflicts(const struct wording *wording)
     const char *access = access_word(wording);
     struct conflicts all = conflicts_of(wording->variant, wording->access);
 
-    text_add(wording->advice, conflict_advice(site));
+    if (wording->access == SITE_SHARED_ATOMIC && stride_of(site) == 0)
+        text_add(wording->advice,
+                 "Lanes that update one bank take turns, even on one word. Keep a copy of "
+                 "the counters for each lane, or combine equal addresses first.");
+    else
+        text_add(wording->advice, conflict_advice(site));
     if (!site || site->wavefronts <= site->conflicts) {
         text_printf(wording->evidence,
                     "shared %ss take %sx the wavefronts that they need: %s "

@@ -195,16 +195,22 @@ struct cell cell_conflicts(const struct variant *variant)
         [SITE_SHARED_COPY] = "copies",
     };
     struct conflicts worst = conflicts_worst(variant);
-    const char *mark = source_mark(worst.count);
+    struct figure all = variant_figure(variant, METRIC_SHARED_CONFLICTS);
 
     if (worst.significant)
-        return keyed(worst.ways,
-                     cell_printf(worst.ways < 2 ? STYLE_WARNING : STYLE_BAD, "%s%s-way %s", mark,
-                                 ways_text(worst.ways).text, accesses[worst.access]));
-    if (!figure_known(variant_figure(variant, METRIC_SHARED_LOAD_CONFLICTS)) ||
-        !figure_known(variant_figure(variant, METRIC_SHARED_STORE_CONFLICTS)))
+        return keyed(worst.ways, cell_printf(worst.ways < 2 ? STYLE_WARNING : STYLE_BAD,
+                                             "%s%s-way %s", source_mark(worst.count),
+                                             ways_text(worst.ways).text, accesses[worst.access]));
+    if (!figure_known(all))
         return missing;
-    return cell_printf(STYLE_PLAIN, "%s%s", mark, worst.count.value > 0 ? "few" : "none");
+
+    /* Some blocks, or some kinds of access, were not counted. */
+    bool partial = all.bound == BOUND_AT_LEAST ||
+                   (all.source == SOURCE_SIMULATED && variant->launches->skipped_blocks &&
+                    !launches_lack_shared_memory(variant->launches, variant->figures));
+
+    return cell_printf(STYLE_PLAIN, "%s%s%s", source_mark(all), all.value > 0 ? "few" : "none",
+                       partial ? " seen" : "");
 }
 
 /* "~120-480 GB/s", where the blocks that were not simulated leave that much doubt. */

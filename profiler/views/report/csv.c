@@ -17,6 +17,8 @@ static void write_headings(struct csv *csv)
     for (size_t i = 0; i < COUNT_OF(first); i++)
         csv_text(csv, first[i]);
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        if (metric_is_per_run(metric))
+            continue;
         snprintf(heading, sizeof heading, "%s_source", metric_table[metric].key);
         csv_text(csv, metric_table[metric].key);
         csv_text(csv, heading);
@@ -52,6 +54,8 @@ static void write_variant(struct csv *csv, const struct variant *variant)
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         struct figure figure = variant_figure(variant, metric);
 
+        if (metric_is_per_run(metric))
+            continue;
         csv_number(csv, figure_known(figure) ? figure.value : NAN);
         csv_text(csv, cell_provenance(variant, metric).text);
     }

@@ -55,9 +55,8 @@ static void add_launches(struct table *table, const struct launches *launches)
         return;
 
     /* The simulated device has no cache to warm. */
-    const char *kind = launches->simulated_device ? ""
-                       : launches->sampled_cold   ? "first "
-                                                  : "warm ";
+    const char *kind = launches->sampled_cold && !launches->simulated_device ? "first " : "";
+
     table_add(table, STYLE_DIM, "traffic from");
     if (launches->sampled == 1)
         table_printf(table, STYLE_PLAIN, "1 %slaunch", kind);

@@ -48,6 +48,10 @@ void report_write_figure(struct json *json, struct figure figure)
     json_string(json, "source", source_name(figure.source));
     optional_string(json, "bound", bound_name(figure.bound));
     optional_string(json, "cause", cause_table[figure.cause].id);
+    if (figure_has_range(figure)) {
+        json_number(json, "low", figure.low);
+        json_number(json, "high", figure.high);
+    }
 }
 
 static void write_metrics(struct json *json, const struct variant *variant)
