@@ -8,35 +8,18 @@ find_package(Threads REQUIRED)
 set(WARPSTAT_LIBRARIES "$ENV{WARPSTAT_LIBRARIES}" CACHE PATH
     "A prefix made by `scripts/setup --libraries`, to use in place of the system's libraries")
 set(WARPSTAT_FETCH OFF CACHE STRING
-    "Fetch that prefix from conda-forge: OFF, ON (if the system lacks a library) or ALWAYS")
+    "Fetch that prefix from conda-forge: OFF, ON (unless Debian's are installed) or ALWAYS")
 
-# Sets `missing` to what the system lacks, without leaving what it has in the cache.
-function(warpstat_find_missing)
-    foreach(name sqlite3.h zstd.h lz4.h xxhash.h libelf.h libsqlite3.a libzstd.a liblz4.a)
-        if(name MATCHES "h$")
-            find_file(found ${name})
-        else()
-            find_library(found ${name})
-        endif()
-        if(NOT found)
-            list(APPEND lacking ${name})
-        endif()
-        unset(found CACHE)
-    endforeach()
-    set(missing ${lacking} PARENT_SCOPE)
-endfunction()
-
-if(NOT WARPSTAT_LIBRARIES AND NOT lz4_LIBRARY)
-    warpstat_find_missing()
-    if((missing AND WARPSTAT_FETCH) OR WARPSTAT_FETCH STREQUAL ALWAYS)
-        execute_process(COMMAND ${CMAKE_COMMAND} -E env WARPSTAT_DEPS=${PROJECT_BINARY_DIR}/deps
-                        PYTHON=${Python_EXECUTABLE} bash ${PROJECT_SOURCE_DIR}/scripts/setup
-                        --libraries COMMAND_ERROR_IS_FATAL ANY)
+# pip builds without scripts/build, so it has setup fetch what the system lacks.
+if(WARPSTAT_FETCH AND NOT WARPSTAT_LIBRARIES)
+    if(WARPSTAT_FETCH STREQUAL ALWAYS)
+        set(private --private)
+    endif()
+    execute_process(COMMAND ${CMAKE_COMMAND} -E env WARPSTAT_DEPS=${PROJECT_BINARY_DIR}/deps
+                    PYTHON=${Python_EXECUTABLE} bash ${PROJECT_SOURCE_DIR}/scripts/setup
+                    --libraries ${private} COMMAND_ERROR_IS_FATAL ANY)
+    if(EXISTS ${PROJECT_BINARY_DIR}/deps/libraries)
         set(WARPSTAT_LIBRARIES ${PROJECT_BINARY_DIR}/deps/libraries CACHE PATH "" FORCE)
-    elseif(missing)
-        list(JOIN missing ", " missing)
-        message(FATAL_ERROR "Not found: ${missing}. scripts/build installs them, with or without "
-                            "root; docs/install.md lists the packages.")
     endif()
 endif()
 
