@@ -251,8 +251,7 @@ static void add_predicate(struct reader *reader, const struct field *field)
     operand->number = take(reader, field->at, 3) ^ (field->style & INVERTED ? ISA_TRUE : 0);
     if (field->style & NOT)
         operand->complement = take(reader, field->at + 3, 1);
-    if ((field->style & OPTIONAL) && operand->number == ISA_TRUE && !operand->complement)
-        reader->spelt->style |= HIDDEN;
+    
 }
 
 static void add_immediate(struct reader *reader, unsigned at, unsigned bits, unsigned style)
@@ -300,7 +299,7 @@ static void read_alterations(struct reader *reader, unsigned slot_at, unsigned s
         read_part(reader, at->selector);
     if (style & SWIZZLE) {
         operand->selector = swizzles[take(reader, at->selector, 2)];
-        require(reader, operand->selector != ISA_F32);
+        require(reader, operand->selector != ISA_F32 || (reader->arch < 90 && reader->instruction->type != MOD_BF16_V2));
     }
 }
 
@@ -333,6 +332,7 @@ static void add_source(struct reader *reader, const struct field *field)
         add_register_source(reader, NARROW_AT, field->style);
     } else if (form == 2 || form == 4) {
         add_immediate(reader, WIDE_AT, 32, field->style);
+reader->spelt->usual = field->value;
     } else if (form == 3 || form == 5) {
         require(reader, reader->arch < 100);
         add_constant(reader, 40, field->style);
@@ -376,8 +376,7 @@ static void read_operand(struct reader *reader, const struct field *field)
     switch (field->kind) {
     case FIELD_REGISTER:
         add_register(reader, field->at, field->style);
-        if ((field->style & OPTIONAL) && reader->operand->number == ISA_ZERO)
-            reader->spelt->style |= HIDDEN;
+        
         break;
     case FIELD_PREDICATE:
         add_predicate(reader, field);
@@ -392,8 +391,7 @@ static void read_operand(struct reader *reader, const struct field *field)
         break;
     case FIELD_IMMEDIATE:
         add_immediate(reader, field->at, field->bits, field->style);
-        if ((field->style & OPTIONAL) && reader->operand->value == field->value)
-            reader->spelt->style |= HIDDEN;
+        reader->spelt->usual = field->value;
         break;
     case FIELD_NUMBERED:
         add_operand(reader, field->expected, 0)->number = take(reader, field->at, field->bits);
@@ -442,7 +440,8 @@ static void extend_operand(struct reader *reader, const struct field *field)
         break;
     case FIELD_OFFSET:
         operand->value = take_signed(reader, field->at, field->bits) * field->value;
-        break;
+reader->spelt->offset_bits = field->bits;
+break;
     case FIELD_SCALE:
         operand->scale = scales[take(reader, field->at, 2)];
         break;
@@ -456,7 +455,10 @@ static void extend_operand(struct reader *reader, const struct field *field)
         require(reader, take(reader, READS_UNIFORM_AT, 1));
         break;
     default:
-        operand->descriptor = take_register(reader, field->at, true) | field->value;
+        operand->descriptor = take_register(reader, field->at, true);
+
+require(reader, !field->value || operand->descriptor < (reader->arch >= 100 ? 254 : 62));
+operand->descriptor += field->value;
         reader->spelt->shows_descriptor =
             reader->arch >= 90 || take(reader, DESCRIPTOR_SHOWN_AT, 1);
         require(reader, take(reader, READS_UNIFORM_AT, 1));

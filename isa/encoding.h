@@ -110,7 +110,7 @@ struct encoding {
     uint8_t since, until; /* the first and last architecture; 0 sets no limit */
     bool uniform;
     uint16_t twin; /* the code of the same instruction on the uniform datapath */
-    uint8_t twin_since;
+    uint8_t twin_since; /* where that came later */
     const char *name;           /* where it is not the opcode's */
     const struct field *fields; /* in the order of printing; NULL if only the name is known */
 };
@@ -146,7 +146,9 @@ struct spelling {
     } words[SPELLING_MAX_WORDS];
     struct spelt_operand {
         uint8_t place;
-        bool shows_descriptor;
+        uint8_t usual; /* the immediate that OPTIONAL leaves out */
+ uint8_t offset_bits;
+ bool shows_descriptor;
         uint32_t style;
     } operands[ISA_MAX_OPERANDS];
 };

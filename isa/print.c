@@ -58,7 +58,8 @@ static void put_float(struct printer *out, uint64_t bits, int exponent_bits, int
                              MAX(exponent, 1) - top / 2 - fraction_bits);
 
     if (exponent == top) {
-        const char *nan = fraction >> (fraction_bits - 1) ? "QNAN" : "SNAN";
+        bool signals = exponent_bits == 11 && !(fraction >> (fraction_bits - 1));
+const char *nan = signals ? "SNAN" : "QNAN";
 
         put(out, "%c%s", negative ? '-' : '+', fraction ? nan : "INF");
     } else if (negative && magnitude == 0) {
@@ -96,18 +97,18 @@ static void put_immediate(struct printer *out, int64_t value, unsigned style)
 }
 
 /* The sum between the brackets of an address or a constant. */
-static void put_sum(struct printer *out, const struct isa_operand *operand, unsigned style)
+static void put_sum(struct printer *out, const struct isa_operand *operand, const struct spelt_operand *spelt)
 {
+unsigned style = spelt->style;
     bool has_uniform = operand->uniform != ISA_ZERO || (style & SHOW_UNIFORM);
-    bool has_base = operand->number != ISA_ZERO || operand->scale > 1;
+    bool has_base = operand->number != ISA_ZERO || (operand->scale > 1 && has_uniform);
     const char *plus = "";
 
     if (has_base || (style & SHOW_BASE) || (!has_uniform && !operand->value)) {
         put_register(out, "R", operand->number);
         if (style & SHOW_PAIR)
             put(out, operand->wide ? ".64" : ".U32");
-        if (operand->scale > 1)
-            put(out, ".X%u", operand->scale);
+        if (operand->scale > 1 && has_base) put(out, ".X%u", operand->scale);
         plus = "+";
     }
     if (has_uniform) {
@@ -117,18 +118,17 @@ static void put_sum(struct printer *out, const struct isa_operand *operand, unsi
     }
     if (operand->value) {
         put(out, "%s", plus);
-        put_signed(out, *plus || operand->kind == ISA_CONSTANT ? operand->value
-                                                               : operand->value & 0xffffff);
+        put_signed(out, *plus || (style & SIGNED) ? operand->value : operand->value & ((1LL << spelt->offset_bits) - 1));
     }
 }
 
-static void put_constant(struct printer *out, const struct isa_operand *operand, unsigned style)
+static void put_constant(struct printer *out, const struct isa_operand *operand, const struct spelt_operand *spelt)
 {
     put(out, "c[0x%x][", operand->bank);
     if (operand->number == ISA_ZERO && operand->uniform == ISA_ZERO && operand->value)
         put_signed(out, operand->value);
-    else if (out->instruction.opcode == OP_LDC && (style & (SHOW_UNIFORM | SIGNED)))
-        put_sum(out, operand, style);
+    else if (spelt->style & (SHOW_UNIFORM | SHOW_BASE))
+put_sum(out, operand, spelt);
     else
         put(out, "0x0");
     put(out, "]");
@@ -142,7 +142,7 @@ static void put_address(struct printer *out, const struct isa_operand *operand,
         put(out, "]");
     }
     put(out, "[");
-    put_sum(out, operand, spelt->style);
+    put_sum(out, operand, spelt);
     put(out, "]");
 }
 
@@ -175,7 +175,7 @@ static void put_plain_operand(struct printer *out, const struct isa_operand *ope
             return put_set(out, operand->value);
         return put_immediate(out, operand->value, spelt->style);
     case ISA_CONSTANT:
-        return put_constant(out, operand, spelt->style);
+        return put_constant(out, operand, spelt);
     case ISA_ADDRESS:
         return put_address(out, operand, spelt);
     case ISA_SPECIAL_REGISTER:
@@ -202,6 +202,11 @@ static void put_plain_operand(struct printer *out, const struct isa_operand *ope
     }
 }
 
+static bool is_predicate(const struct isa_operand *operand)
+{
+return operand->kind == ISA_PREDICATE || operand->kind == ISA_UNIFORM_PREDICATE;
+}
+
 static void put_operand(struct printer *out, const struct spelt_operand *spelt)
 {
     static const char *const selectors[] = {
@@ -223,14 +228,14 @@ static void put_operand(struct printer *out, const struct spelt_operand *spelt)
         [ISA_COLUMN] = ".COL",
     };
     const struct isa_operand *operand = &out->instruction.operands[spelt->place];
-    bool is_predicate = operand->kind == ISA_PREDICATE || operand->kind == ISA_UNIFORM_PREDICATE;
-    bool selects_constant = operand->kind == ISA_CONSTANT && (spelt->style & SWIZZLE);
+    
+    
     const char *bar = operand->absolute ? "|" : "";
 
-    put(out, "%s%s%s", operand->negate ? "-" : "", operand->complement && !is_predicate ? "~" : "",
+    put(out, "%s%s%s", operand->negate ? "-" : "", operand->complement && !is_predicate(operand) ? "~" : "",
         bar);
     put_plain_operand(out, operand, spelt);
-    if (selects_constant || (spelt->style & PART))
+    if (operand->kind != ISA_REGISTER || (spelt->style & PART))
         put(out, "%s%s", selectors[operand->selector], bar);
     else
         put(out, "%s%s", bar, selectors[operand->selector]);
@@ -285,6 +290,17 @@ static void put_mnemonic(struct printer *out)
     put_words(out, AFTER_OPCODE);
 }
 
+static bool is_left_out(const struct isa_operand *operand, const struct spelt_operand *spelt)
+{
+    if (!(spelt->style & OPTIONAL))
+        return spelt->style & HIDDEN;
+    if (operand->kind == ISA_IMMEDIATE)
+        return operand->value == spelt->usual;
+    if (is_predicate(operand))
+        return operand->number == ISA_TRUE && !operand->complement;
+    return operand->number == ISA_ZERO;
+}
+
 bool isa_print(unsigned arch, const void *code, uint64_t address, char text[ISA_TEXT_BYTES])
 {
     struct printer out = {
@@ -304,7 +320,7 @@ bool isa_print(unsigned arch, const void *code, uint64_t address, char text[ISA_
     for (unsigned i = 0; i < out.spelling.operand_count; i++) {
         const struct spelt_operand *spelt = &out.spelling.operands[i];
 
-        if (spelt->style & HIDDEN)
+        if (is_left_out(&out.instruction.operands[spelt->place], spelt))
             continue;
         put(&out, "%s", spelt->style & JOINED ? " " : separator);
         put_operand(&out, spelt);

@@ -14,7 +14,7 @@
 
 #define FLOAT_TO_INTEGER(to, from) FIELDS( \
     FLAG(80, FTZ), to, from, TO_INTEGRAL, FLAG(77, NTZ), FLOAT_SOURCE)
-#define INTEGER_TO_FLOAT(to, from) FIELDS(to, from, ROUND, DESTINATION, B(PART | SIGNED))
+#define INTEGER_TO_FLOAT(to, from) FIELDS(to, from, ROUND, DESTINATION, B(PART))
 
 /* A type of integers is a size (0 to 3) and, elsewhere, a bit for the sign. */
 #define INTEGERS(role, sign_at, size_at, u64, s64) \
@@ -33,19 +33,21 @@
 #define TO_TINY_FLOAT \
     FLAGS(77, 1, REFUSED, SATFINITE), FLAG(75, RELU), IGNORED(76, 1), \
     UNLESS(76, TYPE(85, 3, [3] = E2M3)), IF(76, TYPE(85, 3, [1] = E2M1, [3] = E3M2))
-#define MERGED C(PLAIN), SELECTOR(72, 1, NOTHING, ISA_H1)
+#define MERGED C(FLOAT), UNLESS_FORM(2, SELECTOR(72, 1, NOTHING, ISA_H1))
 #define UNUSED(at) IGNORED(at, 8), IMPLIED_ZERO
 #define PACK_AND_MERGE \
     MODE(1, 2), ALWAYS(SOURCE_TYPE, F32), ALWAYS(OPERATION, PACK_AB_MERGE_C)
 #define NEAREST ALWAYS(ROUNDING, QUIET(RN))
 #define UNPACKED \
     ALWAYS(OPERATION, UNPACK_B), NEAREST, \
-    DESTINATION, UNUSED(24), B(PLAIN), SELECTOR(88, 1, NOTHING, ISA_H1), UNUSED(64)
+    DESTINATION, UNUSED(24), B(FLOAT), UNLESS_FORM(4, SELECTOR(88, 1, NOTHING, ISA_H1)), UNUSED(64)
 
 const struct encoding isa_conversion_encodings[] = {
     {OP_F2F, 0x104, NAMED_B, .twin = 0x05b, .twin_since = 120, FIELDS(
         FLAG(80, FTZ), TO_FLOAT(80, [1] = F16, [4] = BF16), FROM_FLOAT([2] = F32), ROUND,
         FLOAT_SOURCE)},
+    {OP_F2F, 0x104, NAMED_B, .until = 89, FIELDS(
+        TYPE(75, 2, [2] = F32), SOURCE_TYPE(84, 2, [1] = F16), NEAREST, FLOAT_SOURCE)},
     {OP_F2F, 0x104, NAMED_B, .since = 90, FIELDS(
         TYPE(75, 3, [4] = BF16), SOURCE_TYPE(84, 3, [1] = F16), ROUND, FLOAT_SOURCE)},
     {OP_F2F, 0x104, NAMED_B, .since = 90, FIELDS(
@@ -65,14 +67,20 @@ const struct encoding isa_conversion_encodings[] = {
     {OP_F2I, 0x111, NAMED_B, FLOAT_TO_INTEGER(
         INTEGERS64(TYPE, 72, 75), FROM_FLOAT([1] = F16, [2] = QUIET(F32), [4] = BF16))},
 
-    {OP_I2F, 0x106, ANY_B, .twin = 0x05a, .twin_since = 120, INTEGER_TO_FLOAT(
+    #define FROM_IMMEDIATE \
+    TO_FLOAT(90, [1] = F16, [2] = QUIET(F32), [4] = BF16), SOURCE_TYPE(74, 1, U32, QUIET(S32)), \
+    FIXED(84, 2, 2), ROUND, DESTINATION, UNLESS(74, B(PLAIN)), IF(74, B(SIGNED))
+    {OP_I2F, 0x906, FIELDS(FROM_IMMEDIATE)},
+    {OP_I2F, 0x85a, .since = 120, .uniform = true, .name = "UI2F", FIELDS(
+        FIXED(91, 1, 1), FROM_IMMEDIATE)},
+    {OP_I2F, 0x106, NAMED_B, .twin = 0x05a, .twin_since = 120, INTEGER_TO_FLOAT(
         TO_FLOAT(90, [1] = F16, [2] = QUIET(F32), [4] = BF16),
         INTEGERS(SOURCE_TYPE, 74, 84, REFUSED, REFUSED))},
     {OP_I2F, 0x112, NAMED_B, INTEGER_TO_FLOAT(
         TYPE(75, 2, [3] = F64), INTEGERS(SOURCE_TYPE, 74, 84, U64, S64))},
     {OP_I2F, 0x112, NAMED_B, INTEGER_TO_FLOAT(
         TO_FLOAT(90, [1] = F16, [2] = QUIET(F32), [4] = BF16), INTEGERS64(SOURCE_TYPE, 74, 84))},
-    {OP_I2F, 0x045, ANY_B, .since = 86, .twin = 0x05e, .twin_since = 120, .name = "I2FP", FIELDS(
+    {OP_I2F, 0x045, NAMED_B, .since = 86, .twin = 0x05e, .twin_since = 120, .name = "I2FP", FIELDS(
         TYPE(75, 2, [2] = F32), SOURCE_TYPE(74, 1, U32, S32), FIXED(84, 2, 2),
         ROUNDING(78, 2, QUIET(RN), REFUSED, REFUSED, RZ), DESTINATION, B(PLAIN))},
 
@@ -89,7 +97,9 @@ const struct encoding isa_conversion_encodings[] = {
         DESTINATION, B(SIGNED))},
     {OP_I2IP, 0x039, NAMED_B, FIELDS(
         TYPE(76, 3, U8, S8, U16, S16, REFUSED, REFUSED, U4, S4), ALWAYS(SOURCE_TYPE, S32),
-        FLAG(74, SAT), DESTINATION, A(PLAIN), B(PLAIN), C(PLAIN))},
+        BEFORE(90, ALWAYS(FLAG, SAT)), SINCE(90, FLAG(74, SAT)),
+        DESTINATION, A(PLAIN), B(PLAIN), C(PLAIN),
+        IF(78, BEFORE(80, FIXED(9, 3, 1)), FIXED(73, 1, 1), SUFFIX(73, BITS24)))},
     {OP_F2IP, 0x043, ANY_BC, .since = 86, FIELDS(
         TYPE(76, 1, U8, S8), ALWAYS(SOURCE_TYPE, F32),
         ROUNDING(78, 2, QUIET(RN), REFUSED, REFUSED, AS(RZ, TRUNC)), FLAG(74, NTZ), FLAG(75, RELU),
@@ -111,17 +121,18 @@ const struct encoding isa_conversion_encodings[] = {
     {OP_F2FP, 0x03e, ANY_BC, .since = 89, FIELDS(
         TO_SMALL_FLOAT, PACK_AND_MERGE, NEAREST, DESTINATION, A(PLAIN), B(FLOAT), MERGED)},
     {OP_F2FP, 0x03e, ANY_BC, .since = 100, FIELDS(
-        TO_TINY_FLOAT, PACK_AND_MERGE, NEAREST, DESTINATION, A(PLAIN), B(FLOAT), MERGED)},
+        TO_TINY_FLOAT, PACK_AND_MERGE, NEAREST, DESTINATION, A(PLAIN), B(FLOAT), C(FLOAT))},
     {OP_F2FP, 0x03e, ANY_BC, .since = 100, FIELDS(
         FLAG(77, SATFINITE), TYPE(85, 3, [6] = E8), PACK_AND_MERGE,
         ROUNDING(79, 2, REFUSED, REFUSED, RP, RZ), DESTINATION, A(PLAIN), B(FLOAT), MERGED)},
     {OP_F2FP, 0x03e, NAMED_B, .since = 89, FIELDS(
         MODE(0, 2), TO_SMALL_FLOAT, SOURCE_TYPE(73, 1, REFUSED, F16),
         ALWAYS(OPERATION, UNPACK_B_MERGE_C), NEAREST, DESTINATION, UNUSED(24), B(PLAIN), MERGED)},
-    {OP_F2FP, 0x03e, NAMED_B, .since = 89, FIELDS(
+    {OP_F2FP, 0x03e, ANY_B, .since = 89, FIELDS(
         MODE(0, 1), FLAG(75, RELU), ALWAYS(TYPE, F16),
         UNLESS(82, SOURCE_TYPE(73, 2, [2] = E5M2, [3] = E4M3)),
-        SINCE(100, IF(82, FIXED(82, 1, 1), SOURCE_TYPE(73, 2, [1] = E2M1, [2] = E2M3, [3] = E3M2))),
+        SINCE(100, IF(82, FIXED(82, 1, 1), SOURCE_TYPE(73, 2, [1] = E2M1, [2] = E2M3, [3] = E3M2),
+                      WHERE(73, 2, 1, FIXED(88, 1, 0)))),
         UNPACKED)},
     {OP_F2FP, 0x03e, NAMED_B, .since = 100, FIELDS(
         MODE(0, 1), TYPE(76, 1, REFUSED, BF16), FIXED(73, 2, 3), SOURCE_TYPE(83, 1, REFUSED, E8),

@@ -4,6 +4,9 @@
 /* clang-format off */
 
 #define ALL_LANES IMPLIED(ISA_IMMEDIATE, 0xf, HIDDEN)
+#define MOVED \
+    BEFORE(120, ALWAYS(TYPE, QUIET(B32))), SINCE(120, TYPE(80, 1, QUIET(B32), B64)), \
+    IN_FORM(4, FIXED(80, 1, 0))
 #define PREDICATE_FILE IMPLIED(ISA_PREDICATE_FILE, 0, PLAIN)
 #define INTEGER (NEGATE | SIGNED)
 
@@ -22,14 +25,11 @@
 
 const struct encoding isa_integer_encodings[] = {
     {OP_MOV, 0x002, ANY_B, FIELDS(
-        BEFORE(120, ALWAYS(TYPE, QUIET(B32))), SINCE(120, TYPE(80, 1, QUIET(B32), B64)),
-        WHERE(9, 3, 4, FIXED(80, 1, 0)),
-        DESTINATION, B(PLAIN), IMMEDIATE_UNLESS(0xf, 72, 4))},
+        MOVED, DESTINATION, B(PLAIN), IMMEDIATE_UNLESS(0xf, 72, 4), IF(80, FIXED(72, 4, 0xf)))},
     {OP_MOV, 0x402, .since = 120, FIELDS(
         ALWAYS(TYPE, B64), DESTINATION, IMMEDIATE(24, 64, PLAIN), ALL_LANES)},
     {OP_MOV, 0x082, IMMEDIATE_B | 1 << 6, .uniform = true, .name = "UMOV", FIELDS(
-        BEFORE(120, ALWAYS(TYPE, QUIET(B32))), SINCE(120, TYPE(80, 1, QUIET(B32), B64)),
-        WHERE(9, 3, 4, FIXED(80, 1, 0)),
+        MOVED,
         DESTINATION, B(PLAIN), ALL_LANES)},
     {OP_MOV, 0x482, .since = 120, .uniform = true, .name = "UMOV", FIELDS(
         ALWAYS(TYPE, B64), FIXED(91, 1, 1), DESTINATION, IMMEDIATE(24, 64, PLAIN), ALL_LANES)},
@@ -49,8 +49,8 @@ const struct encoding isa_integer_encodings[] = {
         DESTINATION, OPTIONAL_P_OUT, A(INTEGER), B(INTEGER), CARRY_IN(87))},
     {OP_VIADD, 0x036, ANY_B, .since = 90, .until = 103, FIELDS(
         TYPE(73, 1, QUIET(B32), B16X2), DESTINATION, A(PLAIN), B(NEGATE))},
-    {OP_VIADD, 0x036, ANY_B, .since = 110, FIELDS(
-        TYPE(73, 3, QUIET(B32), B16X2, S32, S16X2, U8X4, S8X4), FLAG(80, ISAT),
+    {OP_VIADD, 0x036, ANY_B, .since = 120, FIELDS(
+        TYPE(73, 3, B32, B16X2, S32, S16X2, U8X4, S8X4), FLAG(80, ISAT),
         DESTINATION, A(NEGATE), B(NEGATE))},
 
     {OP_IMAD, 0x024, ANY_BC, .twin = 0x0a4, FIELDS(
@@ -85,10 +85,10 @@ const struct encoding isa_integer_encodings[] = {
     {OP_BMSK, 0x01b, ANY_B, .twin = 0x09b, FIELDS(FLAG(75, W), DESTINATION, A(PLAIN), B(PLAIN))},
     {OP_SGXT, 0x01a, ANY_B, .twin = 0x09a, FIELDS(
         FLAG(75, W), SIGNEDNESS(73), DESTINATION, A(PLAIN), B(PLAIN))},
-    {OP_FLO, 0x100, ANY_B, .twin = 0x0bd, FIELDS(
+    {OP_FLO, 0x100, NAMED_B, .twin = 0x0bd, FIELDS(
         SIGNEDNESS(73), FLAG(74, SH), DESTINATION, OPTIONAL_P_OUT, B(NOT))},
-    {OP_BREV, 0x101, ANY_B, .twin = 0x0be, FIELDS(DESTINATION, B(PLAIN))},
-    {OP_POPC, 0x109, ANY_B, .twin = 0x0bf, FIELDS(DESTINATION, B(NOT))},
+    {OP_BREV, 0x101, NAMED_B, .twin = 0x0be, FIELDS(DESTINATION, B(PLAIN))},
+    {OP_POPC, 0x109, NAMED_B, .twin = 0x0bf, FIELDS(DESTINATION, B(NOT))},
     {OP_IABS, 0x013, ANY_B, FIELDS(DESTINATION, B(SIGNED))},
     {OP_VABSDIFF, 0x014, ANY_BC, .until = 110, FIELDS(
         SIGNEDNESS(73), DESTINATION, OPTIONAL_P_OUT, A(PLAIN), B(PLAIN), C(PLAIN))},
@@ -98,7 +98,8 @@ const struct encoding isa_integer_encodings[] = {
 
     /* Later forms can also tell which source they chose. No compiler has been seen to ask. */
     {OP_IMNMX, 0x017, ANY_B, .until = 110, FIELDS(
-        SIGNEDNESS(73), DESTINATION, A(PLAIN), B(SIGNED), P_IN)},
+        SIGNEDNESS(73), SINCE(110, NO_PREDICATES_OUT, FIXED(77, 4, 0xf)),
+        DESTINATION, A(PLAIN), B(SIGNED), P_IN)},
     {OP_IMNMX, 0x017, ANY_B, .since = 120, .twin = 0x085, FIELDS(
         TYPE(73, 2, U32, QUIET(S32), U64, S64), NO_PREDICATES_OUT, FIXED(77, 4, 0xf),
         PLACE(4), P_OUT, Q_OUT, PLACE(0), DESTINATION, A(PLAIN), B(SIGNED), P_IN,
@@ -106,11 +107,11 @@ const struct encoding isa_integer_encodings[] = {
     {OP_IMNMX, 0x048, ANY_B, .since = 90, .until = 103, .name = "VIMNMX", FIELDS(
         LANE_TYPE, NO_PREDICATES_OUT, DESTINATION, SINCE(100, PLACE(4), P_OUT, Q_OUT, PLACE(1)),
         A(PLAIN), B(SIGNED), P_IN)},
-    {OP_IMNMX, 0x048, ANY_B, .since = 110, .twin = 0x04a, .twin_since = 120, .name = "VIMNMX",
+    {OP_IMNMX, 0x048, ANY_B, .since = 120, .twin = 0x04a, .name = "VIMNMX",
      FIELDS(TYPE(72, 3, U32, S32, U16X2, S16X2, U8X4, S8X4), FLAG(76, RELU), NO_PREDICATES_OUT,
         DESTINATION, A(PLAIN), B(SIGNED), P_IN)},
     {OP_VIMNMX3, 0x00f, ANY_B, .since = 90, .until = 103, FIELDS(
-        LANE_TYPE, DESTINATION, A(PLAIN), B(SIGNED), C(PLAIN), P_IN)},
+        LANE_TYPE, DESTINATION, A(PLAIN), B(PLAIN), C(PLAIN), P_IN)},
     {OP_VIADDMNMX, 0x046, ANY_BC, .since = 90, .until = 103, FIELDS(
         LANE_TYPE, DESTINATION, A(PLAIN), B(NEGATE), C(PLAIN), P_IN)},
 
@@ -119,7 +120,9 @@ const struct encoding isa_integer_encodings[] = {
         UNLESS(80, SIGNEDNESS(73)), SINCE(120, IF(80, FIXED(80, 1, 1), TYPE(73, 1, U64, S64))),
         BOOLEAN(74), FLAG(72, EX),
         P_OUT, Q_OUT, A(PLAIN), B(SIGNED), P_IN,
-        IF(72, PREDICATE(68, NOT)), UNLESS(72, IGNORED(68, 4), IMPLIED_TRUE))},
+        IF(72, BEFORE(80, UNLESS(7, PREDICATE(68, NOT | OPTIONAL)), IF(7, PREDICATE(68, NOT))),
+           SINCE(80, PREDICATE(68, NOT))),
+        UNLESS(72, BEFORE(80, FIXED(68, 4, ISA_TRUE)), IGNORED(68, 4), IMPLIED_TRUE))},
 
     /* The first table is split around the third source. */
 #define SPLIT_TABLE IMMEDIATE(64, 3, PLAIN), {FIELD_UPPER_BITS, 72, 5, 3}
@@ -131,11 +134,12 @@ const struct encoding isa_integer_encodings[] = {
 #define TABLES IMMEDIATE(72, 8, PLAIN), IMMEDIATE(16, 8, PLAIN)
     {OP_PLOP3, 0x01f, NAMED_B, FIELDS(
         ALWAYS(WORD, LUT), P_OUT, Q_OUT, A(PLAIN), SIGN, B(PLAIN), SIGN, C(PLAIN), SIGN, TABLES)},
-    {OP_P2R, 0x883, .uniform = true, .name = "UP2UR", FIELDS(
-        FLAGS(76, 2, NOTHING, B1, B2, B3), DESTINATION, PREDICATE_FILE, A(PLAIN), B(PLAIN))},
-    {OP_P2R, 0x003, ANY_B, FIELDS(
-        FLAGS(76, 2, NOTHING, B1, B2, B3), DESTINATION, PREDICATE_FILE, A(PLAIN), B(PLAIN))},
-    {OP_R2P, 0x004, ANY_B, FIELDS(
-        PREDICATE_FILE, A(PLAIN), SELECTOR(76, 2, NOTHING, ISA_B1, ISA_B2, ISA_B3), B(PLAIN))},
+    #define TO_BYTE \
+    FLAGS(76, 2, NOTHING, B1, B2, B3), DESTINATION, PREDICATE_FILE, A(PLAIN), IMMEDIATE(32, 8, PLAIN)
+    {OP_P2R, 0x883, .uniform = true, .name = "UP2UR", FIELDS(TO_BYTE)},
+    {OP_P2R, 0x803, FIELDS(TO_BYTE)},
+    {OP_R2P, 0x804, FIELDS(
+        PREDICATE_FILE, A(PLAIN), SELECTOR(76, 2, NOTHING, ISA_B1, ISA_B2, ISA_B3),
+        IMMEDIATE_UNLESS(0xff, 32, 8))},
     {OP_UNKNOWN},
 };

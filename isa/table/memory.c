@@ -24,19 +24,25 @@
 /* Under .E, bit 72, an address has 64 bits. */
 #define PLAIN_GLOBAL(offset_at) \
     ADDRESS, BASE(24), OFFSET(offset_at, 64 - (offset_at)), PAIR(72, PLAIN)
-#define DESCRIPTOR(at) {FIELD_DESCRIPTOR, at}
+#define BASE_PLUS_UNIFORM(at, pair_at) \
+    BEFORE(90, PAIR(pair_at, SHOW_PAIR)), \
+    SINCE(90, PAIR(pair_at, SHOW_PAIR | SHOW_BASE), IF(pair_at, NOT_ZERO(24))), PLUS_UNIFORM(at)
+#define DESCRIBED_BASE(at, pair_at) \
+    FIXED(pair_at, 1, 1), PAIR(pair_at, SHOW_PAIR | SHOW_BASE), {FIELD_DESCRIPTOR, at}
 /* From sm_80, a bit makes the uniform register a descriptor. */
 #define UNIFORM_OR_DESCRIPTOR(at, pair_at, descriptor_at) \
-    BEFORE(80, PAIR(pair_at, SHOW_PAIR), PLUS_UNIFORM(at)), \
-    SINCE(80, IGNORED(descriptor_at, 1), PAIR(pair_at, SHOW_PAIR | SHOW_BASE), \
-        UNLESS(descriptor_at, PLUS_UNIFORM(at)), \
-        IF(descriptor_at, FIXED(pair_at, 1, 1), DESCRIPTOR(at)))
+    BEFORE(80, BASE_PLUS_UNIFORM(at, pair_at)), \
+    SINCE(80, IGNORED(descriptor_at, 1), UNLESS(descriptor_at, BASE_PLUS_UNIFORM(at, pair_at)), \
+          IF(descriptor_at, DESCRIBED_BASE(at, pair_at)))
 #define UNIFORM_GLOBAL(at, pair_at, descriptor_at) \
     FIXED(72, 1, 1), USUAL_ADDRESS, UNIFORM_OR_DESCRIPTOR(at, pair_at, descriptor_at)
 #define SHARED_ADDRESS USUAL_ADDRESS, {FIELD_SCALE, 78}
 #define MAYBE_UNIFORM(at) IF(91, PLUS_UNIFORM(at))
 
-#define LOAD FLAG(72, E), EVICTION, PREFETCH(68), SIZE, LOAD_ORDER
+#define LOAD \
+    FLAG(72, E), EVICTION, PREFETCH(68), \
+    WHERE(73, 3, 7, ALWAYS(FLAG, UNIFORM_ACCESS), SINCE(80, REFUSE)), \
+    ACCESS(73, 3, SIZES, B128, B128), LOAD_ORDER
 #define STORE FLAG(72, E), EVICTION, SIZE, STORE_ORDER
 #define LOAD_IF PREDICATE(64, NOT | INVERTED | OPTIONAL)
 #define DATA REGISTER(32)
@@ -44,7 +50,7 @@
 /* The second register holds the upper 16 bytes. */
 #define SIZE256 ALWAYS(FLAG, E), EVICTION, FLAGS(81, 2, EFL2, ENL2, ELL2)
 #define ADDRESS256(bits, uniform_at) \
-    ADDRESS, BASE(24), {FIELD_OFFSET, 40, bits, 32}, FIXED(75, 1, 1), \
+    ADDRESS, BASE(24), {FIELD_OFFSET, 40, bits, 32}, FIXED(75, 1, 1), NOT_ZERO(24), \
     UNIFORM_OR_DESCRIPTOR(uniform_at, 75, 76)
 
 #define ATOMIC_OPERATION FLAG(72, E), OPERATION(87, 4, REDUCTIONS, EXCH), EVICTION
@@ -67,6 +73,7 @@
 /* sm_100 takes the top bit of the offset for the width of the base. */
 #define UNIFORM_ATOMIC(early_descriptor_at, descriptor_at) \
     FIXED(72, 1, 1), P_OUT, DESTINATION, ADDRESS, BASE(24), \
+    SINCE(80, BEFORE(90, IF(71, NOT_ZERO(24)))), \
     BEFORE(100, OFFSET(40, 24), UNIFORM_OR_DESCRIPTOR(64, 70, early_descriptor_at)), \
     SINCE(100, OFFSET(40, 23), UNIFORM_OR_DESCRIPTOR(64, 63, descriptor_at)), DATA, IMPLIED_ZERO
 #define REDUCED \
@@ -74,6 +81,9 @@
     IF(91, BEFORE(100, UNIFORM_GLOBAL(64, 90, 71)), SINCE(100, UNIFORM_GLOBAL(64, 90, 81))), DATA
 #define SWAPPED P_OUT, DESTINATION, PLAIN_GLOBAL(40), DATA, REGISTER(64)
 
+#define SIGNED_ADDRESS {FIELD_ADDRESS, .expected = ISA_ADDRESS, .style = SIGNED}
+#define MATRIX_ADDRESS(uniform_at) \
+    SIGNED_ADDRESS, BASE(24), OFFSET(40, 24), MAYBE_UNIFORM(uniform_at)
 #define MATRICES WIDTH(72, 2, QUIET(B32), TWO_MATRICES, FOUR_MATRICES)
 
 /* LDGSTS has one uniform register: in the shared address, or else for the global one. */
@@ -84,7 +94,7 @@
 #define LATE_COPY \
     COPY_FLAGS, PREFETCH(72), ACCESS(74, 2, QUIET(B32), B64, B128), FLAG(82, ZFILL), \
     FIXED(83, 1, 1), FLAGS(77, 4, NOTHING, [4] = CONSTANT)
-#define COPY_TO ADDRESS, BASE(16), OFFSET(44, 20)
+#define COPY_TO SIGNED_ADDRESS, BASE(16), OFFSET(44, 20)
 #define COPY_FROM ADDRESS, BASE(24), OFFSET(32, 12)
 /* Here the descriptor is in the register after the uniform one. */
 #define COPY_TO_UNIFORM(pair_at) \
@@ -92,11 +102,12 @@
     PAIR(pair_at, SHOW_PAIR | SHOW_BASE), IF(76, FIXED(76, 1, 1), {FIELD_DESCRIPTOR, 64, .value = 1}), \
     OPTIONAL_P_IN
 #define COPY_FROM_UNIFORM(pair_at) \
-    COPY_TO, COPY_FROM, UNIFORM_OR_DESCRIPTOR(64, pair_at, 76), OPTIONAL_P_IN
+    COPY_TO, COPY_FROM, NOT_ZERO(24), IGNORED(76, 1), IF(76, DESCRIBED_BASE(64, pair_at)), \
+    UNLESS(76, FIXED(pair_at, 1, 1), PAIR(pair_at, SHOW_PAIR), {FIELD_UNIFORM, 64}), OPTIONAL_P_IN
 
 const struct encoding isa_memory_encodings[] = {
     {OP_LDC, 0xb82, FIELDS(
-        ACCESS(73, 3, SIZES), DESTINATION, {FIELD_CONSTANT, 38, .style = SIGNED}, BASE(24))},
+        ACCESS(73, 3, SIZES), DESTINATION, {FIELD_CONSTANT, 38, .style = SHOW_BASE}, BASE(24))},
     {OP_LDC, 0xab9, .until = 90, .uniform = true, .name = "ULDC", FIELDS(
         ACCESS(73, 3, SIZES), DESTINATION, {FIELD_CONSTANT, 38})},
     {OP_LDC, 0xabb, .until = 90, .uniform = true, .name = "ULDC", FIELDS(
@@ -109,9 +120,10 @@ const struct encoding isa_memory_encodings[] = {
     {OP_LDG, 0x381, FIELDS(LOAD, OPTIONAL_P_OUT, DESTINATION, PLAIN_GLOBAL(40), LOAD_IF)},
     {OP_LDG, 0x981, FIELDS(LOAD, OPTIONAL_P_OUT, DESTINATION, UNIFORM_GLOBAL(32, 90, 76), LOAD_IF)},
     {OP_LDG, 0x97e, .since = 100, FIELDS(
-        SIZE256, PREFETCH(73), ALWAYS(ACCESS, B256), LOAD_ORDER, FIXED(57, 7, 0x7f), FIXED(72, 1, 1),
+        SIZE256, PREFETCH(73), ALWAYS(ACCESS, B256), LOAD_ORDER,
         IMPLIED_TRUE, REGISTER(64), PLACE(4), DESTINATION, PLACE(2), ADDRESS256(17, 32),
-        PREDICATE(87, NOT | INVERTED | OPTIONAL))},
+        PLACE(5), IMMEDIATE_UNLESS(0xff, 57, 7), {FIELD_UPPER_BITS, 72, 1, 7},
+        PLACE(3), PREDICATE(87, NOT | INVERTED | OPTIONAL))},
     {OP_LDL, 0x983, FIELDS(EVICTION, SIZE, DESTINATION, USUAL_ADDRESS, MAYBE_UNIFORM(32))},
     {OP_LDS, 0x984, FIELDS(
         BEFORE(80, FLAG(76, UNIFORM_ACCESS)), SIZE, DESTINATION, SHARED_ADDRESS, MAYBE_UNIFORM(32))},
@@ -129,17 +141,14 @@ const struct encoding isa_memory_encodings[] = {
     {OP_STS, 0x988, FIELDS(SIZE, SHARED_ADDRESS, PLUS_UNIFORM(64), DATA)},
 
     {OP_LDSM, 0x83b, FIELDS(
-        ALWAYS(TYPE, B16), SHAPE(78, 1, M88, MT88), MATRICES,
-        DESTINATION, USUAL_ADDRESS, MAYBE_UNIFORM(32))},
+        ALWAYS(TYPE, B16), SHAPE(78, 1, M88, MT88), MATRICES, DESTINATION, MATRIX_ADDRESS(32))},
     {OP_LDSM, 0x83b, .since = 100, FIELDS(
         TYPE(75, 3, [7] = B8), SHAPE(78, 3, [4] = MT1616),
-        WIDTH(72, 2, QUIET(B64), AS(B128, TWO_MATRICES)),
-        DESTINATION, USUAL_ADDRESS, MAYBE_UNIFORM(32))},
+        WIDTH(72, 2, QUIET(B64), AS(B128, TWO_MATRICES)), DESTINATION, MATRIX_ADDRESS(32))},
     {OP_STSM, 0x844, .since = 90, FIELDS(
-        ALWAYS(TYPE, B16), SHAPE(78, 1, M88, MT88), MATRICES, USUAL_ADDRESS, MAYBE_UNIFORM(64), DATA)},
+        ALWAYS(TYPE, B16), SHAPE(78, 1, M88, MT88), MATRICES, MATRIX_ADDRESS(64), DATA)},
     {OP_STSM, 0x844, .since = 100, FIELDS(
-        TYPE(75, 1, REFUSED, B8), SHAPE(78, 2, [2] = MT168), MATRICES,
-        USUAL_ADDRESS, MAYBE_UNIFORM(64), DATA)},
+        TYPE(75, 1, REFUSED, B8), SHAPE(78, 2, [2] = MT168), MATRICES, MATRIX_ADDRESS(64), DATA)},
 
     {OP_LDGSTS, 0xdae, .since = 80, .until = 90, FIELDS(EARLY_COPY, COPY_TO_UNIFORM(70))},
     {OP_LDGSTS, 0xfae, .since = 80, .until = 90, FIELDS(EARLY_COPY, COPY_FROM_UNIFORM(70))},
@@ -164,7 +173,8 @@ const struct encoding isa_memory_encodings[] = {
     {OP_ATOMG, 0x3a3, .since = 90, FIELDS(FLOAT_OPERATION, FLOAT_TYPES, PLAIN_ATOMIC)},
     {OP_ATOMG, 0x9a3, .since = 90, FIELDS(FLOAT_OPERATION, FLOAT_TYPES, UNIFORM_ATOMIC(71, 90))},
     {OP_ATOMG, 0x3a9, FIELDS(
-        FLAG(72, E), ALWAYS(OPERATION, CAS), EVICTION, SWAP_TYPES, ATOMIC_ORDER, SWAPPED)},
+        FLAG(72, E), ALWAYS(OPERATION, CAS), EVICTION, SWAP_TYPES, ATOMIC_ORDER, SWAPPED,
+        BEFORE(80, NOT_ZERO(32)))},
     {OP_RED, 0x98e, .until = 89, FIELDS(REDUCTION, EARLY_TYPES, REDUCED)},
     {OP_RED, 0x98e, .since = 90, .name = "REDG", FIELDS(
         REDUCTION, FIXED(75, 1, 0), INTEGER_TYPES, REDUCED)},
@@ -184,25 +194,26 @@ const struct encoding isa_memory_encodings[] = {
     {OP_ATOMS, 0x38d, FIELDS(
         OPERATION(87, 2, CAS, CAST, REFUSED, BOTH(CAST, SPIN)), SWAP_TYPES,
         DESTINATION, SHARED_ADDRESS, DATA, REGISTER(64))},
-    {OP_ATOMS, 0x58d, .since = 90, FIELDS(
+    {OP_ATOMS, 0x58d, .since = 100, FIELDS(
         OPERATION(87, 2, REFUSED, CAST, REFUSED, BOTH(CAST, SPIN)), SWAP_TYPES,
         P_OUT, SHARED_ADDRESS, DATA, REGISTER(64))},
 
 #define QUERY FLAG(72, E), BEFORE(90, FLAGS(73, 2, G, L, S)), SINCE(90, FLAGS(73, 2, G, L, S, CLUSTER))
     {OP_QSPC, 0x3aa, FIELDS(QUERY, P_OUT, DESTINATION, PLAIN_GLOBAL(40))},
     {OP_QSPC, 0x9aa, FIELDS(
-        QUERY, FIXED(72, 1, 1), P_OUT, DESTINATION, USUAL_ADDRESS, PAIR(90, SHOW_PAIR), PLUS_UNIFORM(32))},
+        QUERY, FIXED(72, 1, 1), P_OUT, DESTINATION, USUAL_ADDRESS, BASE_PLUS_UNIFORM(32, 90))},
 
     {OP_CCTL, 0x98f, FIELDS(OPERATION(87, 4, [4] = IVALL), FIXED(24, 8, ISA_ZERO), ABSENT)},
     {OP_CCTL, 0x98f, FIELDS(
-        FLAG(72, E), OPERATION(87, 4, PF1, PF2, WB, IV, [11] = RML2), PLAIN_GLOBAL(32))},
+        FLAG(72, E), OPERATION(87, 4, PF1, PF2, WB, IV, [11] = RML2), BEFORE(80, FIXED(90, 1, 0)),
+        PLAIN_GLOBAL(32))},
     {OP_CCTL, 0x540, .since = 100, FIELDS(
         ALWAYS(FLAG, E), FLAGS(78, 3, [2] = BOTH(CONSTANT_CACHE, LDCU)), OPERATION(87, 4, [3] = IV),
         FLAG(86, DEEP), ADDRESS, PLUS_UNIFORM(24))},
     {OP_CCTLL, 0x990, FIELDS(OPERATION(87, 2, PF1, PF2, WB, IV), USUAL_ADDRESS)},
-    {OP_CCTLL, 0xd90, FIELDS(OPERATION(87, 2, PF1, PF2, WB, IV), USUAL_ADDRESS, PLUS_UNIFORM(32))},
+    {OP_CCTLL, 0xd90, FIELDS(OPERATION(87, 2, PF1, PF2, WB, IV), ADDRESS, BASE(24), PLUS_UNIFORM(32))},
     {OP_MEMBAR, 0x992, FIELDS(
-        FLAGS(79, 2, SC, ALL_ACCESSES), FLAGS(76, 3, CTA, SM, GPU, SYS, REFUSED, VC))},
+        FLAGS(79, 2, SC, ALL_ACCESSES, NOTHING), FLAGS(76, 3, CTA, SM, GPU, SYS, REFUSED, VC))},
     {OP_ERRBAR, 0x9ab, NO_FIELDS},
     {OP_CGAERRBAR, 0x5ab, .since = 90, NO_FIELDS},
 

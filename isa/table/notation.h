@@ -51,7 +51,9 @@ enum {
 #define WHERE(at, bits, value, ...) GOVERN(FIELD_IF, at, bits, value, __VA_ARGS__)
 #define IF(at, ...) WHERE(at, 1, 1, __VA_ARGS__)
 #define UNLESS(at, ...) WHERE(at, 1, 0, __VA_ARGS__)
-#define UNLESS_FORM(form, ...) GOVERN(FIELD_IF_NOT, 9, 3, form, __VA_ARGS__)
+#define EXCEPT(at, bits, value, ...) GOVERN(FIELD_IF_NOT, at, bits, value, __VA_ARGS__)
+#define IN_FORM(form, ...) WHERE(9, 3, form, __VA_ARGS__)
+#define UNLESS_FORM(form, ...) EXCEPT(9, 3, form, __VA_ARGS__)
 #define SINCE(arch, ...) GOVERN(FIELD_SINCE, 0, 0, arch, __VA_ARGS__)
 #define BEFORE(arch, ...) GOVERN(FIELD_BEFORE, 0, 0, arch, __VA_ARGS__)
 
@@ -59,6 +61,8 @@ enum {
     {                                              \
         FIELD_FIXED, at, bits, .expected = (value) \
     }
+#define REFUSE FIXED(0, 0, 1)
+#define NOT_ZERO(register_at) WHERE(register_at, 8, ISA_ZERO, REFUSE)
 #define IGNORED(at, bits)       \
     {                           \
         FIELD_IGNORED, at, bits \
