@@ -251,7 +251,6 @@ static void add_predicate(struct reader *reader, const struct field *field)
     operand->number = take(reader, field->at, 3) ^ (field->style & INVERTED ? ISA_TRUE : 0);
     if (field->style & NOT)
         operand->complement = take(reader, field->at + 3, 1);
-    
 }
 
 static void add_immediate(struct reader *reader, unsigned at, unsigned bits, unsigned style)
@@ -299,7 +298,8 @@ static void read_alterations(struct reader *reader, unsigned slot_at, unsigned s
         read_part(reader, at->selector);
     if (style & SWIZZLE) {
         operand->selector = swizzles[take(reader, at->selector, 2)];
-        require(reader, operand->selector != ISA_F32 || (reader->arch < 90 && reader->instruction->type != MOD_BF16_V2));
+        require(reader, operand->selector != ISA_F32 ||
+                            (reader->arch < 90 && reader->instruction->type != MOD_BF16_V2));
     }
 }
 
@@ -332,7 +332,6 @@ static void add_source(struct reader *reader, const struct field *field)
         add_register_source(reader, NARROW_AT, field->style);
     } else if (form == 2 || form == 4) {
         add_immediate(reader, WIDE_AT, 32, field->style);
-reader->spelt->usual = field->value;
     } else if (form == 3 || form == 5) {
         require(reader, reader->arch < 100);
         add_constant(reader, 40, field->style);
@@ -376,7 +375,7 @@ static void read_operand(struct reader *reader, const struct field *field)
     switch (field->kind) {
     case FIELD_REGISTER:
         add_register(reader, field->at, field->style);
-        
+
         break;
     case FIELD_PREDICATE:
         add_predicate(reader, field);
@@ -440,8 +439,8 @@ static void extend_operand(struct reader *reader, const struct field *field)
         break;
     case FIELD_OFFSET:
         operand->value = take_signed(reader, field->at, field->bits) * field->value;
-reader->spelt->offset_bits = field->bits;
-break;
+        reader->spelt->offset_bits = field->bits;
+        break;
     case FIELD_SCALE:
         operand->scale = scales[take(reader, field->at, 2)];
         break;
@@ -457,8 +456,8 @@ break;
     default:
         operand->descriptor = take_register(reader, field->at, true);
 
-require(reader, !field->value || operand->descriptor < (reader->arch >= 100 ? 254 : 62));
-operand->descriptor += field->value;
+        require(reader, !field->value || operand->descriptor < (reader->arch >= 100 ? 254 : 62));
+        operand->descriptor += field->value;
         reader->spelt->shows_descriptor =
             reader->arch >= 90 || take(reader, DESCRIPTOR_SHOWN_AT, 1);
         require(reader, take(reader, READS_UNIFORM_AT, 1));
@@ -523,6 +522,8 @@ static bool read_as(const struct candidate *candidate, unsigned arch, const void
     spelling->word_count = spelling->operand_count = 0;
     if (!encoding->fields)
         return false;
+    if (candidate->is_twin)
+        require(&reader, take(&reader, READS_UNIFORM_AT, 1));
     read_fields(&reader, encoding->fields);
     return !reader.refused && !(reader.code & ~reader.explained);
 }

@@ -109,8 +109,8 @@ struct encoding {
     uint8_t forms;        /* the set of values that bits 9 to 11 may have */
     uint8_t since, until; /* the first and last architecture; 0 sets no limit */
     bool uniform;
-    uint16_t twin; /* the code of the same instruction on the uniform datapath */
-    uint8_t twin_since; /* where that came later */
+    uint16_t twin;              /* the code of the same instruction on the uniform datapath */
+    uint8_t twin_since;         /* where that came later */
     const char *name;           /* where it is not the opcode's */
     const struct field *fields; /* in the order of printing; NULL if only the name is known */
 };
@@ -118,7 +118,7 @@ struct encoding {
 /* Each ends with OP_UNKNOWN. Where rows share a code, the first that fits is taken. */
 extern const struct encoding isa_integer_encodings[], isa_float_encodings[],
     isa_conversion_encodings[], isa_memory_encodings[], isa_warp_encodings[],
-    isa_control_encodings[], isa_async_encodings[];
+    isa_control_encodings[], isa_async_encodings[], isa_named_encodings[];
 
 /* An encoding, or its uniform twin, among those of one code. */
 struct candidate {
@@ -147,8 +147,8 @@ struct spelling {
     struct spelt_operand {
         uint8_t place;
         uint8_t usual; /* the immediate that OPTIONAL leaves out */
- uint8_t offset_bits;
- bool shows_descriptor;
+        uint8_t offset_bits;
+        bool shows_descriptor;
         uint32_t style;
     } operands[ISA_MAX_OPERANDS];
 };

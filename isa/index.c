@@ -9,7 +9,7 @@
 /* The uniform datapath takes registers and immediates alone. */
 #define TWIN_FORMS (1 << 1 | 1 << 2 | 1 << 4)
 
-static struct candidate candidates[1024]; /* the first stands for none */
+static struct candidate candidates[1280]; /* the first stands for none */
 static uint16_t first_of_code[ISA_CODE_COUNT];
 static uint16_t candidate_count = 1;
 
@@ -63,7 +63,7 @@ static void build_index(void)
     static const struct encoding *const tables[] = {
         isa_integer_encodings, isa_float_encodings, isa_conversion_encodings,
         isa_memory_encodings,  isa_warp_encodings,  isa_control_encodings,
-        isa_async_encodings,
+        isa_async_encodings,   isa_named_encodings,
     };
 
     for (size_t i = 0; i < COUNT_OF(tables); i++)

@@ -153,6 +153,12 @@ static inline unsigned isa_code(const void *code)
     return (bytes[0] | bytes[1] << 8) % ISA_CODE_COUNT;
 }
 
+/* Whether the guard is !PT. */
+static inline bool isa_never_runs(const void *code)
+{
+    return ((const uint8_t *)code)[1] >> 4 == 0xf;
+}
+
 /* These three are quick, and do not ask whether the other bits are understood. */
 enum isa_opcode isa_opcode_of(unsigned arch, unsigned code);
 

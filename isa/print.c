@@ -59,7 +59,7 @@ static void put_float(struct printer *out, uint64_t bits, int exponent_bits, int
 
     if (exponent == top) {
         bool signals = exponent_bits == 11 && !(fraction >> (fraction_bits - 1));
-const char *nan = signals ? "SNAN" : "QNAN";
+        const char *nan = signals ? "SNAN" : "QNAN";
 
         put(out, "%c%s", negative ? '-' : '+', fraction ? nan : "INF");
     } else if (negative && magnitude == 0) {
@@ -97,9 +97,10 @@ static void put_immediate(struct printer *out, int64_t value, unsigned style)
 }
 
 /* The sum between the brackets of an address or a constant. */
-static void put_sum(struct printer *out, const struct isa_operand *operand, const struct spelt_operand *spelt)
+static void put_sum(struct printer *out, const struct isa_operand *operand,
+                    const struct spelt_operand *spelt)
 {
-unsigned style = spelt->style;
+    unsigned style = spelt->style;
     bool has_uniform = operand->uniform != ISA_ZERO || (style & SHOW_UNIFORM);
     bool has_base = operand->number != ISA_ZERO || (operand->scale > 1 && has_uniform);
     const char *plus = "";
@@ -108,7 +109,8 @@ unsigned style = spelt->style;
         put_register(out, "R", operand->number);
         if (style & SHOW_PAIR)
             put(out, operand->wide ? ".64" : ".U32");
-        if (operand->scale > 1 && has_base) put(out, ".X%u", operand->scale);
+        if (operand->scale > 1 && has_base)
+            put(out, ".X%u", operand->scale);
         plus = "+";
     }
     if (has_uniform) {
@@ -118,17 +120,20 @@ unsigned style = spelt->style;
     }
     if (operand->value) {
         put(out, "%s", plus);
-        put_signed(out, *plus || (style & SIGNED) ? operand->value : operand->value & ((1LL << spelt->offset_bits) - 1));
+        put_signed(out, *plus || (style & SIGNED)
+                            ? operand->value
+                            : operand->value & ((1LL << spelt->offset_bits) - 1));
     }
 }
 
-static void put_constant(struct printer *out, const struct isa_operand *operand, const struct spelt_operand *spelt)
+static void put_constant(struct printer *out, const struct isa_operand *operand,
+                         const struct spelt_operand *spelt)
 {
     put(out, "c[0x%x][", operand->bank);
     if (operand->number == ISA_ZERO && operand->uniform == ISA_ZERO && operand->value)
         put_signed(out, operand->value);
     else if (spelt->style & (SHOW_UNIFORM | SHOW_BASE))
-put_sum(out, operand, spelt);
+        put_sum(out, operand, spelt);
     else
         put(out, "0x0");
     put(out, "]");
@@ -204,7 +209,7 @@ static void put_plain_operand(struct printer *out, const struct isa_operand *ope
 
 static bool is_predicate(const struct isa_operand *operand)
 {
-return operand->kind == ISA_PREDICATE || operand->kind == ISA_UNIFORM_PREDICATE;
+    return operand->kind == ISA_PREDICATE || operand->kind == ISA_UNIFORM_PREDICATE;
 }
 
 static void put_operand(struct printer *out, const struct spelt_operand *spelt)
@@ -228,12 +233,11 @@ static void put_operand(struct printer *out, const struct spelt_operand *spelt)
         [ISA_COLUMN] = ".COL",
     };
     const struct isa_operand *operand = &out->instruction.operands[spelt->place];
-    
-    
+
     const char *bar = operand->absolute ? "|" : "";
 
-    put(out, "%s%s%s", operand->negate ? "-" : "", operand->complement && !is_predicate(operand) ? "~" : "",
-        bar);
+    put(out, "%s%s%s", operand->negate ? "-" : "",
+        operand->complement && !is_predicate(operand) ? "~" : "", bar);
     put_plain_operand(out, operand, spelt);
     if (operand->kind != ISA_REGISTER || (spelt->style & PART))
         put(out, "%s%s", selectors[operand->selector], bar);

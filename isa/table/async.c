@@ -1,4 +1,4 @@
-/* Barriers in memory, bulk copies, warp groups and clusters; textures and tensor memory by name. */
+/* Barriers in memory, bulk copies, warp groups and clusters. */
 #include "isa/table/notation.h"
 
 /* clang-format off */
@@ -38,8 +38,6 @@
     SOURCE_TYPE(76, 1, E4M3, E5M2), SOURCE_TYPE2(77, 1, E4M3, E5M2)
 
 #define HOPPER_ONLY .since = 90, .until = 90
-#define TENSOR_MEMORY .since = 100, .until = 110
-#define EVERY_FORM 0xfe
 
 const struct encoding isa_async_encodings[] = {
     {OP_SYNCS, 0x9a7, .since = 90, FIELDS(
@@ -73,6 +71,8 @@ const struct encoding isa_async_encodings[] = {
         RANK, FLAG(82, IM2COL), OPERATION(87, 3, REDUCTIONS), TENSOR_COPY(ABSENT))},
     {OP_UTMAPF, 0x5b8, .since = 90, .uniform = true, FIELDS(
         ALWAYS(WORD, L2), RANK, TENSOR_COPY(ABSENT))},
+    {OP_UTMAPF, 0x3b8, .since = 90, .uniform = true, FIELDS(
+        ALWAYS(WORD, L2), RANK, FLAGS(82, 1, REFUSED, IM2COL), TENSOR_COPY(REGISTER(64)))},
     {OP_UTMACCTL, 0x9b9, .since = 90, .uniform = true, FIELDS(OPERATION(82, 1, IV, PF), RUN(24))},
     {OP_UTMACMDFLUSH, 0x9b7, .since = 90, .uniform = true, NO_FIELDS},
 
@@ -105,7 +105,6 @@ const struct encoding isa_async_encodings[] = {
         FP8_GROUP, SHARED_A, SUFFIX(72, NEG_A), SUFFIX(63, NEG_B), ACCUMULATED)},
     {OP_QGMMA, 0xdf3, HOPPER_ONLY, FIELDS(
         FP8_GROUP, REGISTER_A(NEGATE), SUFFIX(63, NEG_B), ACCUMULATED)},
-    {OP_BGMMA, 0x1f2, EVERY_FORM, HOPPER_ONLY},
     {OP_WARPGROUP, 0x9c5, HOPPER_ONLY, FIELDS(
         OPERATION(79, 2, ARRIVE, REFUSED, DEPBAR),
         IF(80, COMPARISON(47, 1, REFUSED, LE), NUMBERED(ISA_GROUP_SCOREBOARD, 84, 3, 1),
@@ -115,28 +114,5 @@ const struct encoding isa_async_encodings[] = {
         UNLESS(73, IGNORED(81, 3), IMPLIED_TRUE), IF(73, P_OUT), IMMEDIATE(32, 10, PLAIN))},
     {OP_USETSHMSZ, 0x9c9, .since = 90, .uniform = true, FIELDS(
         FLAG(72, FLUSH), FIXED(91, 1, 1), UNLESS(72, IMMEDIATE(32, 20, PLAIN)), IF(72, ABSENT))},
-
-    {OP_TEX, 0x160, EVERY_FORM},
-    {OP_TEX, 0x161, EVERY_FORM},
-    {OP_TLD4, 0x163, EVERY_FORM},
-    {OP_TLD4, 0x164, EVERY_FORM},
-    {OP_TLD, 0x166, EVERY_FORM},
-    {OP_TLD, 0x167, EVERY_FORM},
-    {OP_TMML, 0x169, EVERY_FORM},
-    {OP_TMML, 0x16a, EVERY_FORM},
-    {OP_TXD, 0x16c, EVERY_FORM},
-    {OP_TXD, 0x16d, EVERY_FORM},
-    {OP_TXQ, 0x16f, EVERY_FORM},
-    {OP_TXQ, 0x170, EVERY_FORM},
-
-    {OP_UVIRTCOUNT, 0x84c, TENSOR_MEMORY},
-    {OP_UGETNEXTWORKID, 0x3ca, .since = 100},
-    {OP_UTCATOMSWS, 0x1e3, EVERY_FORM, TENSOR_MEMORY},
-    {OP_UTCSHIFT, 0x1e6, EVERY_FORM, TENSOR_MEMORY},
-    {OP_UTCCP, 0x1e7, EVERY_FORM, TENSOR_MEMORY},
-    {OP_UTCBAR, 0x1e9, EVERY_FORM, TENSOR_MEMORY},
-    {OP_UTCMMA, 0x1ea, EVERY_FORM, TENSOR_MEMORY},
-    {OP_STTM, 0x1ed, EVERY_FORM, TENSOR_MEMORY},
-    {OP_LDTM, 0x1ee, EVERY_FORM, TENSOR_MEMORY},
     {OP_UNKNOWN},
 };

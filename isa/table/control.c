@@ -33,6 +33,7 @@ const struct encoding isa_control_encodings[] = {
         OPTIONAL_P_IN, A(UNIFORM), DISTANCE(ISA_IMMEDIATE, SIGNED | JOINED))},
     {OP_JMP, 0x94a},
     {OP_JMX, 0x94c},
+    {OP_JMX, 0x959},
 
     {OP_CALL, 0x944, FIELDS(ALWAYS(FLAG, REL), NO_INCREMENT, ABSENT, TARGET)},
     {OP_CALL, 0x344, FIELDS(
@@ -41,12 +42,13 @@ const struct encoding isa_control_encodings[] = {
         ALWAYS(FLAG, ABS), NO_INCREMENT, ABSENT, FIXED(81, 1, 0), DISTANCE(ISA_IMMEDIATE, PLAIN))},
     {OP_CALL, 0x343, FIELDS(
         ALWAYS(FLAG, ABS), NO_INCREMENT, REGISTER(24), IMPLIED(ISA_IMMEDIATE, 0, HIDDEN))},
+    {OP_CALL, 0xb43, .until = 90},
     {OP_RET, 0x950, FIELDS(
         FLAGS(85, 1, REL, ABS), FLAG(86, NODEC), OPTIONAL_P_IN,
         UNLESS(91, A(PLAIN)), IF(91, A(UNIFORM)),
         UNLESS(85, DISTANCE(ISA_TARGET, JOINED)), IF(85, DISTANCE(ISA_IMMEDIATE, SIGNED | JOINED)))},
-    /* Before sm_90, LEPC gives its own address. */
-    {OP_LEPC, 0x34e, .until = 89, FIELDS(DESTINATION, ABSENT)},
+    /* Without a target, LEPC gives its own address. */
+    {OP_LEPC, 0x34e, FIELDS(DESTINATION, ABSENT)},
     {OP_LEPC, 0x94e, .since = 90, FIELDS(
         DESTINATION, IMPLIED(ISA_TARGET, 0, PLAIN), OFFSET(24, 58))},
     {OP_RPCMOV, 0x352, .since = 90, FIELDS(
@@ -66,9 +68,8 @@ const struct encoding isa_control_encodings[] = {
     {OP_BMOV, 0x956, FIELDS(ALWAYS(TYPE, B32), BARRIER(24), IMMEDIATE(32, 32, PLAIN))},
     {OP_BMOV, 0xf55, FIELDS(
         ALWAYS(TYPE, B32), FLAGS(84, 1, REFUSED, CLEAR), BARRIER(16), BARRIER(24))},
-    {OP_WARPSYNC, 0x348, .until = 89, FIELDS(
-        SINCE(80, FLAG(86, EXCLUSIVE)), OPTIONAL_P_IN, REGISTER(32), ABSENT)},
-    {OP_WARPSYNC, 0x948, .until = 89, FIELDS(OPTIONAL_P_IN, IMMEDIATE(32, 32, PLAIN), ABSENT)},
+    {OP_WARPSYNC, 0x148, ANY_B, .until = 89, FIELDS(
+        SINCE(80, IN_FORM(1, FLAG(86, EXCLUSIVE))), OPTIONAL_P_IN, B(PLAIN), ABSENT)},
     {OP_WARPSYNC, 0x348, .since = 90, FIELDS(
         FLAGS(85, 2, NOTHING, EXCLUSIVE, COLLECTIVE), OPTIONAL_P_IN, REGISTER(24),
         UNLESS(86, ABSENT), IF(86, TARGET))},

@@ -70,9 +70,7 @@ const struct encoding isa_conversion_encodings[] = {
     #define FROM_IMMEDIATE \
     TO_FLOAT(90, [1] = F16, [2] = QUIET(F32), [4] = BF16), SOURCE_TYPE(74, 1, U32, QUIET(S32)), \
     FIXED(84, 2, 2), ROUND, DESTINATION, UNLESS(74, B(PLAIN)), IF(74, B(SIGNED))
-    {OP_I2F, 0x906, FIELDS(FROM_IMMEDIATE)},
-    {OP_I2F, 0x85a, .since = 120, .uniform = true, .name = "UI2F", FIELDS(
-        FIXED(91, 1, 1), FROM_IMMEDIATE)},
+    {OP_I2F, 0x906, .twin = 0x85a, .twin_since = 120, FIELDS(FROM_IMMEDIATE)},
     {OP_I2F, 0x106, NAMED_B, .twin = 0x05a, .twin_since = 120, INTEGER_TO_FLOAT(
         TO_FLOAT(90, [1] = F16, [2] = QUIET(F32), [4] = BF16),
         INTEGERS(SOURCE_TYPE, 74, 84, REFUSED, REFUSED))},
@@ -92,15 +90,15 @@ const struct encoding isa_conversion_encodings[] = {
     {OP_FRND, 0x107, NAMED_B, .since = 90, ROUND_TO(4, BF16)},
     {OP_FRND, 0x113, NAMED_B, ROUND_TO(3, F64)},
 
-    {OP_I2I, 0x038, ANY_B, FIELDS(
+    {OP_I2I, 0x038, ANY_B, .twin = 0x04e, .twin_since = 120, FIELDS(
         TYPE(76, 2, U8, S8, U16, S16), ALWAYS(SOURCE_TYPE, S32), ALWAYS(FLAG, SAT),
         DESTINATION, B(SIGNED))},
-    {OP_I2IP, 0x039, NAMED_B, FIELDS(
+    {OP_I2IP, 0x039, NAMED_B, .twin = 0x04f, .twin_since = 120, FIELDS(
         TYPE(76, 3, U8, S8, U16, S16, REFUSED, REFUSED, U4, S4), ALWAYS(SOURCE_TYPE, S32),
         BEFORE(90, ALWAYS(FLAG, SAT)), SINCE(90, FLAG(74, SAT)),
         DESTINATION, A(PLAIN), B(PLAIN), C(PLAIN),
-        IF(78, BEFORE(80, FIXED(9, 3, 1)), FIXED(73, 1, 1), SUFFIX(73, BITS24)))},
-    {OP_F2IP, 0x043, ANY_BC, .since = 86, FIELDS(
+        IF(78, FIXED(73, 1, 1), SUFFIX(73, BITS24)))},
+    {OP_F2IP, 0x043, ANY_BC, .since = 86, .twin = 0x059, .twin_since = 120, FIELDS(
         TYPE(76, 1, U8, S8), ALWAYS(SOURCE_TYPE, F32),
         ROUNDING(78, 2, QUIET(RN), REFUSED, REFUSED, AS(RZ, TRUNC)), FLAG(74, NTZ), FLAG(75, RELU),
         DESTINATION, A(PLAIN), B(FLOAT), MERGED)},
@@ -137,7 +135,21 @@ const struct encoding isa_conversion_encodings[] = {
     {OP_F2FP, 0x03e, NAMED_B, .since = 100, FIELDS(
         MODE(0, 1), TYPE(76, 1, REFUSED, BF16), FIXED(73, 2, 3), SOURCE_TYPE(83, 1, REFUSED, E8),
         UNPACKED)},
-    {OP_F2FP, 0x2ba, .since = 120, .uniform = true, .name = "UF2FP", FIELDS(
+    
+#define UNIFORM_F2FP OP_F2FP, 0x2ba, .since = 120, .uniform = true, .name = "UF2FP"
+    {UNIFORM_F2FP, FIELDS(
+        MODE(0, 0), FLAG(82, SATFINITE), FLAG(74, RELU), TYPE(75, 3, BF16, F16),
+        SOURCE_TYPE(84, 2, [2] = F32), ALWAYS(OPERATION, PACK_AB), NEAREST_OR_ZERO,
+        DESTINATION, A(PLAIN), B(FLOAT), UNUSED(64))},
+    {UNIFORM_F2FP, FIELDS(
+        MODE(1, 1), FLAG(82, SATFINITE), FLAG(74, RELU), TYPE(75, 3, [3] = TF32),
+        SOURCE_TYPE(84, 2, [2] = F32), ALWAYS(OPERATION, PACK_B), NEAREST_OR_ZERO,
+        DESTINATION, UNUSED(24), B(FLOAT), UNUSED(64))},
+    {UNIFORM_F2FP, FIELDS(
+        MODE(0, 1), FLAG(74, RELU), TYPE(75, 3, [1] = F16), SOURCE_TYPE(84, 2, E5M2, E4M3),
+        ALWAYS(OPERATION, UNPACK_B), NEAREST,
+        DESTINATION, UNUSED(24), B(PLAIN), SELECTOR(72, 1, NOTHING, ISA_H1), UNUSED(64))},
+    {UNIFORM_F2FP, FIELDS(
         FLAGS(82, 1, REFUSED, SATFINITE), FLAG(74, RELU), TYPE(75, 3, [4] = E5M2, [5] = E4M3),
         FIXED(84, 2, 2), PACK_AND_MERGE, NEAREST, DESTINATION, A(PLAIN), B(FLOAT), MERGED)},
     /* Turing's cuBLASLt has this, but nvdisasm has no text for it to be checked against. */

@@ -113,6 +113,9 @@ const struct encoding isa_float_encodings[] = {
     {OP_HSETP2, 0x034, ANY_C, FIELDS(
         HALF_TYPE(90, 65), COMPARE_REALS, FLAG(71, H_AND), FLUSHED, BOOLEAN(69),
         P_OUT, Q_OUT, A(HALF_PAIR), SECOND(HALF_PAIR), P_IN)},
+    {OP_VHMNMX, 0x047, ANY_B, .since = 90, .until = 103, FIELDS(
+        HALF_TYPE(90, 85), FLUSHED, KEEP_NAN, DESTINATION, A(HALF_PAIR), B(HALF_PAIR),
+        SOURCE(64, REAL | HALVES), SELECTOR(76, 2, NOTHING, REFUSED, ISA_H0_H0, ISA_H1_H1), P_IN)},
     {OP_FSWZADD, 0x822},
     {OP_UNKNOWN},
 };

@@ -49,7 +49,7 @@ const struct encoding isa_integer_encodings[] = {
         DESTINATION, OPTIONAL_P_OUT, A(INTEGER), B(INTEGER), CARRY_IN(87))},
     {OP_VIADD, 0x036, ANY_B, .since = 90, .until = 103, FIELDS(
         TYPE(73, 1, QUIET(B32), B16X2), DESTINATION, A(PLAIN), B(NEGATE))},
-    {OP_VIADD, 0x036, ANY_B, .since = 120, FIELDS(
+    {OP_VIADD, 0x036, ANY_B, .since = 120, .twin = 0x049, FIELDS(
         TYPE(73, 3, B32, B16X2, S32, S16X2, U8X4, S8X4), FLAG(80, ISAT),
         DESTINATION, A(NEGATE), B(NEGATE))},
 
@@ -71,6 +71,9 @@ const struct encoding isa_integer_encodings[] = {
         IF(80, UNLESS(73, C(PLAIN)), IF(73, IGNORED(64, 8), IMPLIED_ZERO)),
         UNLESS(80, IGNORED(64, 8), IMPLIED_ZERO),
         IMMEDIATE(75, 5, PLAIN), CARRY_IN(87))},
+    {OP_LEA, 0x411, .twin = 0x491, FIELDS(
+        FLAGS(80, 1, REFUSED, HI), EXTENDED, DESTINATION, OPTIONAL_P_OUT,
+        A(NEGATE), B(PLAIN), C(PLAIN), IMMEDIATE(75, 5, PLAIN), CARRY_IN(87))},
     {OP_LOP3, 0x012, ANY_B, .twin = 0x092, FIELDS(
         ALWAYS(WORD, LUT), FLAG(80, PAND),
         OPTIONAL_P_OUT, DESTINATION, A(PLAIN), B(PLAIN), C(PLAIN), IMMEDIATE(72, 8, PLAIN), P_IN)},
@@ -85,11 +88,11 @@ const struct encoding isa_integer_encodings[] = {
     {OP_BMSK, 0x01b, ANY_B, .twin = 0x09b, FIELDS(FLAG(75, W), DESTINATION, A(PLAIN), B(PLAIN))},
     {OP_SGXT, 0x01a, ANY_B, .twin = 0x09a, FIELDS(
         FLAG(75, W), SIGNEDNESS(73), DESTINATION, A(PLAIN), B(PLAIN))},
-    {OP_FLO, 0x100, NAMED_B, .twin = 0x0bd, FIELDS(
+    {OP_FLO, 0x100, ANY_B, .twin = 0x0bd, FIELDS(
         SIGNEDNESS(73), FLAG(74, SH), DESTINATION, OPTIONAL_P_OUT, B(NOT))},
-    {OP_BREV, 0x101, NAMED_B, .twin = 0x0be, FIELDS(DESTINATION, B(PLAIN))},
-    {OP_POPC, 0x109, NAMED_B, .twin = 0x0bf, FIELDS(DESTINATION, B(NOT))},
-    {OP_IABS, 0x013, ANY_B, FIELDS(DESTINATION, B(SIGNED))},
+    {OP_BREV, 0x101, ANY_B, .twin = 0x0be, FIELDS(DESTINATION, B(PLAIN))},
+    {OP_POPC, 0x109, ANY_B, .twin = 0x0bf, FIELDS(DESTINATION, B(NOT))},
+    {OP_IABS, 0x013, ANY_B, .twin = 0x04d, .twin_since = 120, FIELDS(DESTINATION, B(SIGNED))},
     {OP_VABSDIFF, 0x014, ANY_BC, .until = 110, FIELDS(
         SIGNEDNESS(73), DESTINATION, OPTIONAL_P_OUT, A(PLAIN), B(PLAIN), C(PLAIN))},
     {OP_VABSDIFF4, 0x015, ANY_BC, .until = 110, FIELDS(
@@ -124,22 +127,30 @@ const struct encoding isa_integer_encodings[] = {
            SINCE(80, PREDICATE(68, NOT))),
         UNLESS(72, BEFORE(80, FIXED(68, 4, ISA_TRUE)), IGNORED(68, 4), IMPLIED_TRUE))},
 
-    /* The first table is split around the third source. */
-#define SPLIT_TABLE IMMEDIATE(64, 3, PLAIN), {FIELD_UPPER_BITS, 72, 5, 3}
-    {OP_PLOP3, 0x81c, .twin = 0x89c, FIELDS(
-        ALWAYS(WORD, LUT), P_OUT, Q_OUT, P_IN, PREDICATE(77, NOT),
-        UNLESS(67, PREDICATE(68, NOT)), IF(67, FIXED(67, 1, 1), PREDICATE(68, NOT | UNIFORM)),
-        SPLIT_TABLE, IMMEDIATE(16, 8, PLAIN))},
+    #define LOGIC ALWAYS(WORD, LUT), P_OUT, Q_OUT
+    /* Here the first table is split around the third source. */
+#define SPLIT_TABLES IMMEDIATE(64, 3, PLAIN), UPPER_BITS(72, 5, 3), IMMEDIATE(16, 8, PLAIN)
+    {OP_PLOP3, 0x81c, FIELDS(
+        LOGIC, P_IN, PREDICATE(77, NOT), UNLESS(67, PREDICATE(68, NOT)),
+        IF(67, FIXED(67, 1, 1), PREDICATE(68, NOT | UNIFORM)), SPLIT_TABLES)},
+    {OP_PLOP3, 0x89c, .uniform = true, .name = "UPLOP3", FIELDS(
+        LOGIC, P_IN, PREDICATE(77, NOT), IGNORED(67, 1), PREDICATE(68, NOT), SPLIT_TABLES)},
 #define SIGN ALWAYS(SELECTOR, ISA_SIGN)
 #define TABLES IMMEDIATE(72, 8, PLAIN), IMMEDIATE(16, 8, PLAIN)
-    {OP_PLOP3, 0x01f, NAMED_B, FIELDS(
-        ALWAYS(WORD, LUT), P_OUT, Q_OUT, A(PLAIN), SIGN, B(PLAIN), SIGN, C(PLAIN), SIGN, TABLES)},
-    #define TO_BYTE \
+    {OP_PLOP3, 0x01d, NAMED_B, .twin = 0x09d, FIELDS(
+        LOGIC, P_IN, B(PLAIN), SIGN, PREDICATE(68, NOT), TABLES)},
+    {OP_PLOP3, 0x01e, NAMED_B, .twin = 0x09e, FIELDS(
+        LOGIC, P_IN, B(PLAIN), SIGN, C(PLAIN), SIGN, TABLES)},
+    {OP_PLOP3, 0x01f, NAMED_B, .twin = 0x09f, FIELDS(
+        LOGIC, A(PLAIN), SIGN, B(PLAIN), SIGN, C(PLAIN), SIGN, TABLES)},
+    #define FROM_BYTE \
+    PREDICATE_FILE, A(PLAIN), SELECTOR(76, 2, NOTHING, ISA_B1, ISA_B2, ISA_B3), \
+    IMMEDIATE_UNLESS(0xff, 32, 8)
+#define TO_BYTE \
     FLAGS(76, 2, NOTHING, B1, B2, B3), DESTINATION, PREDICATE_FILE, A(PLAIN), IMMEDIATE(32, 8, PLAIN)
     {OP_P2R, 0x883, .uniform = true, .name = "UP2UR", FIELDS(TO_BYTE)},
     {OP_P2R, 0x803, FIELDS(TO_BYTE)},
-    {OP_R2P, 0x804, FIELDS(
-        PREDICATE_FILE, A(PLAIN), SELECTOR(76, 2, NOTHING, ISA_B1, ISA_B2, ISA_B3),
-        IMMEDIATE_UNLESS(0xff, 32, 8))},
+    {OP_R2P, 0x804, FIELDS(FROM_BYTE)},
+    {OP_R2P, 0x884, .uniform = true, .name = "UR2UP", FIELDS(FROM_BYTE)},
     {OP_UNKNOWN},
 };

@@ -107,13 +107,13 @@
 
 const struct encoding isa_memory_encodings[] = {
     {OP_LDC, 0xb82, FIELDS(
-        ACCESS(73, 3, SIZES), DESTINATION, {FIELD_CONSTANT, 38, .style = SHOW_BASE}, BASE(24))},
+        ACCESS(73, 3, SIZES), DESTINATION, CONSTANT_AT(38, SHOW_BASE), BASE(24))},
     {OP_LDC, 0xab9, .until = 90, .uniform = true, .name = "ULDC", FIELDS(
-        ACCESS(73, 3, SIZES), DESTINATION, {FIELD_CONSTANT, 38})},
+        ACCESS(73, 3, SIZES), DESTINATION, CONSTANT_AT(38, PLAIN))},
     {OP_LDC, 0xabb, .until = 90, .uniform = true, .name = "ULDC", FIELDS(
-        ACCESS(73, 3, SIZES), DESTINATION, {FIELD_CONSTANT, 38}, PLUS_UNIFORM(24))},
+        ACCESS(73, 3, SIZES), DESTINATION, CONSTANT_AT(38, PLAIN), PLUS_UNIFORM(24))},
     {OP_LDC, 0x7ac, .since = 100, .uniform = true, .name = "LDCU", FIELDS(
-        SIZE, DESTINATION, {FIELD_CONSTANT, 37}, PLUS_UNIFORM(24))},
+        SIZE, DESTINATION, CONSTANT_AT(37, PLAIN), PLUS_UNIFORM(24))},
 
     {OP_LD, 0x980, FIELDS(
         LOAD, DESTINATION, UNLESS(91, PLAIN_GLOBAL(32)), IF(91, UNIFORM_GLOBAL(32, 90, 76)), LOAD_IF)},
@@ -122,7 +122,7 @@ const struct encoding isa_memory_encodings[] = {
     {OP_LDG, 0x97e, .since = 100, FIELDS(
         SIZE256, PREFETCH(73), ALWAYS(ACCESS, B256), LOAD_ORDER,
         IMPLIED_TRUE, REGISTER(64), PLACE(4), DESTINATION, PLACE(2), ADDRESS256(17, 32),
-        PLACE(5), IMMEDIATE_UNLESS(0xff, 57, 7), {FIELD_UPPER_BITS, 72, 1, 7},
+        PLACE(5), IMMEDIATE_UNLESS(0xff, 57, 7), UPPER_BITS(72, 1, 7),
         PLACE(3), PREDICATE(87, NOT | INVERTED | OPTIONAL))},
     {OP_LDL, 0x983, FIELDS(EVICTION, SIZE, DESTINATION, USUAL_ADDRESS, MAYBE_UNIFORM(32))},
     {OP_LDS, 0x984, FIELDS(
@@ -216,8 +216,5 @@ const struct encoding isa_memory_encodings[] = {
         FLAGS(79, 2, SC, ALL_ACCESSES, NOTHING), FLAGS(76, 3, CTA, SM, GPU, SYS, REFUSED, VC))},
     {OP_ERRBAR, 0x9ab, NO_FIELDS},
     {OP_CGAERRBAR, 0x5ab, .since = 90, NO_FIELDS},
-
-    {OP_LDGMC, 0x9a4, .since = 90},
-    {OP_LDGMC, 0x9a5, .since = 90},
     {OP_UNKNOWN},
 };

@@ -159,6 +159,10 @@ enum {
     {                                                       \
         FIELD_IMMEDIATE, at, bits, usual, .style = OPTIONAL \
     }
+#define UPPER_BITS(at, bits, above)       \
+    {                                     \
+        FIELD_UPPER_BITS, at, bits, above \
+    }
 #define NUMBERED(kind, at, bits, count)       \
     {                                         \
         FIELD_NUMBERED, at, bits, count, kind \
@@ -183,6 +187,10 @@ enum {
     }
 
 /* An address is followed by its parts. */
+#define CONSTANT_AT(offset_at, how)               \
+    {                                             \
+        FIELD_CONSTANT, offset_at, .style = (how) \
+    }
 #define ADDRESS                                \
     {                                          \
         FIELD_ADDRESS, .expected = ISA_ADDRESS \

@@ -69,7 +69,7 @@ static bool add_access(struct cubin *cubin, struct sass instruction, size_t inde
         .instruction = index,
         .slot = on_stack ? operands.offset : -1,
         .role = marks->trusted ? ROLE_ARRAY : ROLE_UNKNOWN,
-        .width_bytes = 1U << sass_width_shift(instruction, operation, cubin->arch.number),
+        .width_bytes = 1U << sass_width_shift(instruction, cubin->arch.number),
         .data_register = operands.data_register,
         .is_store = is_store,
         .in_callee = in_callee,

@@ -1,6 +1,7 @@
 /* Indexes a cubin's code sections and functions. No instruction is read here. */
 #include "analysis/binary/cubin/attributes.h"
 #include "analysis/binary/cubin/internal.h"
+#include "analysis/binary/cubin/sass.h"
 
 #define SYMBOL_IS_KERNEL 0x10
 /* The ABI of CUDA 13, and of sm_100 and later since CUDA 12.8. */
@@ -251,6 +252,7 @@ struct cubin *cubin_open(const void *data, size_t size, struct error *err)
         error_format(err, "out of memory");
         return NULL;
     }
+    sass_prepare();
     if (read_cubin(cubin, (struct bytes){data, size}, err))
         return cubin;
     cubin_close(cubin);

@@ -1,21 +1,9 @@
 #include "analysis/binary/cubin/sass.h"
 
+#include <pthread.h>
+
 #include "analysis/binary/cubin/internal.h"
-
-enum opcode {
-    OPCODE_LDG_256 = 0x97e,
-    OPCODE_STG_256 = 0x97f,
-    OPCODE_CALL_RELATIVE = 0x944,
-    OPCODE_CALL_REGISTER = 0x344,
-    OPCODE_BRA = 0x947,
-    OPCODE_BRA_UNIFORM = 0x547,
-    OPCODE_BRX = 0x949,
-    OPCODE_BRX_UNIFORM = 0x958,
-    OPCODE_EXIT = 0x94d,
-    OPCODE_RET = 0x950,
-};
-
-#define PREDICATE_TRUE 7
+#include "base/macros.h"
 
 const char *const memory_operation_keys[MEMORY_OPERATION_COUNT] = {
     [MEMORY_LOCAL_LOAD] = "local_load",     [MEMORY_LOCAL_STORE] = "local_store",
@@ -26,78 +14,98 @@ const char *const memory_operation_keys[MEMORY_OPERATION_COUNT] = {
     [MEMORY_ASYNC_COPY] = "async_copy",
 };
 
-/* Most operations have a second form, with a uniform register in the address. */
-const uint8_t sass_memory_operations[4096] = {
-    [0x983] = 1 + MEMORY_LOCAL_LOAD,           [0x387] = 1 + MEMORY_LOCAL_STORE,
-    [0x987] = 1 + MEMORY_LOCAL_STORE,          [0x984] = 1 + MEMORY_SHARED_LOAD,
-    [0x388] = 1 + MEMORY_SHARED_STORE,         [0x988] = 1 + MEMORY_SHARED_STORE,
-    [0x381] = 1 + MEMORY_GLOBAL_LOAD,          [0x981] = 1 + MEMORY_GLOBAL_LOAD,
-    [OPCODE_LDG_256] = 1 + MEMORY_GLOBAL_LOAD, [0x386] = 1 + MEMORY_GLOBAL_STORE,
-    [0x986] = 1 + MEMORY_GLOBAL_STORE,         [OPCODE_STG_256] = 1 + MEMORY_GLOBAL_STORE,
-    [0x980] = 1 + MEMORY_GENERIC_LOAD,         [0x385] = 1 + MEMORY_GENERIC_STORE,
-    [0x985] = 1 + MEMORY_GENERIC_STORE,        [0x83b] = 1 + MEMORY_MATRIX_LOAD,
-    [0x844] = 1 + MEMORY_MATRIX_STORE,         [0xfae] = 1 + MEMORY_ASYNC_COPY,
-    [0xdae] = 1 + MEMORY_ASYNC_COPY,
-};
+uint8_t sass_memory_operations[ISA_CODE_COUNT];
+static bool transfers_control[ISA_CODE_COUNT];
 
-unsigned sass_width_shift(struct sass instruction, enum memory_operation operation, unsigned arch)
+/* These instructions have kept their codes since sm_70, and the latest architecture has them all.
+ */
+static void classify_codes(void)
 {
-    static const uint8_t shift_of_code[8] = {0, 0, 1, 1, 2, 3, 4, 4};
-    unsigned opcode = instruction.low & 0xfff;
-    unsigned code = (instruction.high >> 9) & 7;
+    static const uint8_t operations[ISA_OPCODE_COUNT] = {
+        [OP_LDL] = 1 + MEMORY_LOCAL_LOAD,    [OP_STL] = 1 + MEMORY_LOCAL_STORE,
+        [OP_LDS] = 1 + MEMORY_SHARED_LOAD,   [OP_STS] = 1 + MEMORY_SHARED_STORE,
+        [OP_LDG] = 1 + MEMORY_GLOBAL_LOAD,   [OP_STG] = 1 + MEMORY_GLOBAL_STORE,
+        [OP_LD] = 1 + MEMORY_GENERIC_LOAD,   [OP_ST] = 1 + MEMORY_GENERIC_STORE,
+        [OP_LDSM] = 1 + MEMORY_MATRIX_LOAD,  [OP_STSM] = 1 + MEMORY_MATRIX_STORE,
+        [OP_LDGSTS] = 1 + MEMORY_ASYNC_COPY,
+    };
 
-    if (opcode == OPCODE_LDG_256 || opcode == OPCODE_STG_256)
-        return 5;
-    if (operation == MEMORY_MATRIX_LOAD || operation == MEMORY_MATRIX_STORE)
-        return 2 + ((instruction.high >> 8) & 3);
-    if (operation == MEMORY_ASYNC_COPY && arch >= 100)
-        return 2 + code / 2;
-    return shift_of_code[code];
+    for (unsigned code = 0; code < ISA_CODE_COUNT; code++) {
+        enum isa_opcode opcode = isa_opcode_of(ISA_LAST_ARCH, code);
+
+        sass_memory_operations[code] = operations[opcode];
+        transfers_control[code] = opcode == OP_BRA || opcode == OP_BRX || opcode == OP_CALL ||
+                                  opcode == OP_RET || opcode == OP_EXIT;
+    }
+}
+
+void sass_prepare(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, classify_codes);
+}
+
+static unsigned nearest_known(unsigned arch)
+{
+    return MIN(MAX(arch, ISA_FIRST_ARCH), ISA_LAST_ARCH);
+}
+
+/* A bit that the decoder does not know changes nothing that is counted here. */
+static struct isa_instruction best_reading(struct sass instruction, unsigned arch)
+{
+    struct isa_instruction decoded;
+
+    isa_decode(nearest_known(arch), instruction.bytes, &decoded);
+    return decoded;
+}
+
+unsigned sass_width_shift(struct sass instruction, unsigned arch)
+{
+    unsigned bytes = isa_peek_width(nearest_known(arch), instruction.bytes);
+
+    return __builtin_ctz(bytes ? bytes : 4);
 }
 
 struct sass_local_operands sass_local_operands(struct sass instruction, bool is_store)
 {
+    /* Local and shared accesses have the same operands everywhere. */
+    struct isa_instruction decoded = best_reading(instruction, ISA_LAST_ARCH);
+    const struct isa_operand *address = &decoded.operands[is_store ? 0 : 1];
+    const struct isa_operand *data = &decoded.operands[is_store ? 1 : 0];
+
     return (struct sass_local_operands){
-        .base_register = instruction.low >> 24,
-        .data_register = instruction.low >> (is_store ? 32 : 16),
-        .offset = (int64_t)instruction.low >> 40,
+        .base_register = address->number,
+        .data_register = data->number,
+        .offset = (int32_t)address->value,
     };
 }
 
-/* A signed count of 4-byte words in bits 34 to 81. From sm_90, bits 16 to 23 go below those. */
-static int64_t branch_distance(struct sass instruction, unsigned arch)
+static bool is_true(const struct isa_operand *predicate)
 {
-    int64_t words = (int64_t)(instruction.high << 46 | instruction.low >> 34 << 16) >> 16;
-
-    if (arch >= 90)
-        words = words * 256 + (int64_t)((instruction.low >> 16) & 0xff);
-    return words / (SASS_INSTRUCTION_BYTES / 4);
+    return predicate->number == ISA_TRUE && !predicate->complement;
 }
 
 struct sass_flow sass_flow(struct sass instruction, unsigned arch)
 {
-    bool conditional = ((instruction.low >> 12) & 0xf) != PREDICATE_TRUE ||
-                       ((instruction.high >> 23) & 0xf) != PREDICATE_TRUE;
-    bool tests_divergence = (instruction.low >> 33) & 1;
-
-    switch (instruction.low & 0xfff) {
-    case OPCODE_BRA:
-        return (struct sass_flow){conditional || tests_divergence, true,
-                                  branch_distance(instruction, arch)};
-    case OPCODE_BRA_UNIFORM:
-        return (struct sass_flow){true, true, branch_distance(instruction, arch)};
-    case OPCODE_CALL_RELATIVE:
-        return (struct sass_flow){true, true, branch_distance(instruction, arch), .is_call = true};
-    case OPCODE_CALL_REGISTER:
-        return (struct sass_flow){.falls_through = true, .is_call = true};
-    case OPCODE_BRX:
-    case OPCODE_BRX_UNIFORM:
-    case OPCODE_EXIT:
-    case OPCODE_RET:
-        return (struct sass_flow){.falls_through = conditional};
-    default:
+    if (!transfers_control[isa_code(instruction.bytes)])
         return (struct sass_flow){.falls_through = true};
+
+    struct isa_instruction decoded = best_reading(instruction, arch);
+    const struct isa_operand *through = &decoded.operands[1];
+    bool conditional = !is_true(&decoded.guard) || !is_true(&decoded.operands[0]);
+    int64_t distance = decoded.operands[2].value / (int64_t)ISA_INSTRUCTION_BYTES;
+
+    if (decoded.opcode == OP_BRA) {
+        conditional |= through->kind != ISA_ABSENT || isa_has(&decoded, MOD_DIV) ||
+                       isa_has(&decoded, MOD_CONV);
+        return (struct sass_flow){conditional, true, distance};
     }
+    if (decoded.opcode != OP_CALL)
+        return (struct sass_flow){.falls_through = conditional};
+    if (isa_has(&decoded, MOD_REL) && through->kind == ISA_ABSENT)
+        return (struct sass_flow){true, true, distance, .is_call = true};
+    return (struct sass_flow){.falls_through = true, .is_call = isa_has(&decoded, MOD_REL)};
 }
 
 static bool count_instructions(struct code_unit *unit, unsigned arch)
@@ -110,7 +118,7 @@ static bool count_instructions(struct code_unit *unit, unsigned arch)
         enum memory_operation operation = sass_memory_operation(instruction);
 
         if (operation != MEMORY_OPERATION_COUNT)
-            unit->instructions->count[operation][sass_width_shift(instruction, operation, arch)]++;
+            unit->instructions->count[operation][sass_width_shift(instruction, arch)]++;
     }
     return unit->instructions != NULL;
 }

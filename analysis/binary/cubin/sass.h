@@ -1,17 +1,18 @@
-/*
- * The few fields of machine instructions that warpstat needs, for sm_70 and later. NVIDIA does
- * not publish the encoding; the tests check each field against nvdisasm.
- */
+/* What the static analysis asks of machine instructions, for sm_70 and later. */
 #pragma once
 
 #include "analysis/binary/cubin.h"
+#include "isa/isa.h"
 
-#define SASS_INSTRUCTION_BYTES 16U
+#define SASS_INSTRUCTION_BYTES ISA_INSTRUCTION_BYTES
 #define SASS_STACK_POINTER 1
 
 struct sass {
-    uint64_t low, high;
+    const uint8_t *bytes;
 };
+
+/* Must come before any other call. Thread-safe. */
+void sass_prepare(void);
 
 static inline size_t sass_count(struct bytes code)
 {
@@ -20,31 +21,28 @@ static inline size_t sass_count(struct bytes code)
 
 static inline struct sass sass_at(struct bytes code, size_t index)
 {
-    const uint8_t *at = code.data + index * SASS_INSTRUCTION_BYTES;
-
-    return (struct sass){load_u64(at), load_u64(at + 8)};
+    return (struct sass){code.data + index * SASS_INSTRUCTION_BYTES};
 }
 
-/* For each opcode, its enum memory_operation plus 1, or 0. */
-extern const uint8_t sass_memory_operations[4096];
+/* For each isa_code, its enum memory_operation plus 1, or 0. */
+extern uint8_t sass_memory_operations[ISA_CODE_COUNT];
 
 /* MEMORY_OPERATION_COUNT for any other instruction, or one that is predicated off for good. */
 static inline enum memory_operation sass_memory_operation(struct sass instruction)
 {
-    unsigned number = sass_memory_operations[instruction.low & 0xfff];
-    bool never = ((instruction.low >> 12) & 0xf) == 0xf;
+    unsigned number = sass_memory_operations[isa_code(instruction.bytes)];
 
-    return number && !never ? number - 1 : MEMORY_OPERATION_COUNT;
+    return number && !isa_never_runs(instruction.bytes) ? number - 1 : MEMORY_OPERATION_COUNT;
 }
 
 /* A test for the hottest loop, with one branch that is rarely taken. */
 static inline bool sass_may_be_local(struct sass instruction)
 {
-    return sass_memory_operations[instruction.low & 0xfff] - 1U <= MEMORY_LOCAL_STORE;
+    return sass_memory_operations[isa_code(instruction.bytes)] - 1U <= MEMORY_LOCAL_STORE;
 }
 
 /* A memory instruction moves 1 << this many bytes for each thread. */
-unsigned sass_width_shift(struct sass instruction, enum memory_operation operation, unsigned arch);
+unsigned sass_width_shift(struct sass instruction, unsigned arch);
 
 struct sass_local_operands {
     uint8_t base_register, data_register;
