@@ -28,7 +28,7 @@ const struct encoding isa_warp_encodings[] = {
     {OP_CS2R, 0x805, FIELDS(COUNTER)},
     {OP_CS2R, 0x8cb, .since = 120, .uniform = true, .name = "CS2UR", FIELDS(COUNTER)},
 #define TO_UNIFORM \
-    FLAG(84, OR), SINCE(100, FLAG(86, FILL)), UNLESS(84, OPTIONAL_P_OUT), IF(84, P_OUT), \
+    FLAG(84, OR), SINCE(100, FLAGS(86, 2, NOTHING, FILL, BROADCAST)), UNLESS(84, OPTIONAL_P_OUT), IF(84, P_OUT), \
     UNIFORM_REGISTER(16), REGISTER(24)
     {OP_R2UR, 0x3c2, .until = 89, FIELDS(TO_UNIFORM)},
     {OP_R2UR, 0x2ca, .since = 90, FIELDS(TO_UNIFORM)},
