@@ -8,13 +8,21 @@
 #include "injection/collector/sampling/gate.h"
 #include "injection/collector/sampling/policy.h"
 #include "injection/collector/sampling/targets.h"
+#include "injection/collector/trace/drain.h"
+#include "injection/gpu/teardown.h"
 #include "injection/gpu/worker.h"
 #include "injection/recorder/recorder.h"
 #include "injection/shadow/images.h"
 
+/* The runtime may reach the driver for this by a private way, which raises no callback. */
+#define RUNTIME_RESET CUPTI_RUNTIME_TRACE_CBID_cudaDeviceReset_v3020
+
 typedef void api_handler(CUpti_CallbackId id, const CUpti_CallbackData *data);
 
-static atomic_bool listening;
+static struct {
+    CUpti_SubscriberHandle handle;
+    atomic_bool listening;
+} subscription;
 
 static CUresult result_of(const CUpti_CallbackData *data)
 {
@@ -53,6 +61,16 @@ static void on_unload(CUpti_CallbackId id, const CUpti_CallbackData *data)
     targets_note_unload();
 }
 
+/* NVIDIA's samples flush here: a context may take its undelivered records with it. */
+static void on_teardown(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    (void)id;
+    if (data->callbackSite == CUPTI_API_ENTER && teardown_postpone()) {
+        drain_before_teardown();
+        teardown_allow();
+    }
+}
+
 static api_handler *const api_handlers[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     [CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel] = launches_on_launch,
     [CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz] = launches_on_launch,
@@ -72,6 +90,10 @@ static api_handler *const api_handlers[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     [CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCaptureToGraph_ptsz] = on_begin_capture,
     [CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture] = on_end_capture,
     [CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture_ptsz] = on_end_capture,
+    [CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy] = on_teardown,
+    [CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2] = on_teardown,
+    [CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset] = on_teardown,
+    [CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxReset_v2] = on_teardown,
     [CUPTI_DRIVER_TRACE_CBID_cuModuleUnload] = on_unload,
     [CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload] = on_unload,
 };
@@ -110,10 +132,12 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     int saved_errno = errno;
 
     (void)unused;
-    if (!listening)
+    if (!subscription.listening)
         return;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
         on_api(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && id == RUNTIME_RESET)
+        on_teardown(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         on_resource(id, data);
     else if (domain == CUPTI_CB_DOMAIN_STATE)
@@ -142,10 +166,27 @@ bool callbacks_subscribe(struct attempt *attempt)
             enable_api(subscriber, id);
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_ERROR);
+    cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_RUNTIME_API, RUNTIME_RESET);
+    subscription.handle = subscriber;
     return true;
+}
+
+static bool is_enabled(CUpti_CallbackId id)
+{
+    uint32_t enabled = 0;
+
+    cupti.cuptiGetCallbackState(&enabled, subscription.handle, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    return enabled;
+}
+
+/* A later subscriber may get the same handle, but hardly makes the same choice of these two. */
+bool callbacks_still_subscribed(void)
+{
+    return is_enabled(CUPTI_DRIVER_TRACE_CBID_cuProfilerStop) &&
+           !is_enabled(CUPTI_DRIVER_TRACE_CBID_cuInit);
 }
 
 void callbacks_listen(bool on)
 {
-    listening = on;
+    subscription.listening = on;
 }

@@ -31,9 +31,9 @@ static int attribute(CUdevice device, CUdevice_attribute which)
     return driver.cuDeviceGetAttribute(&value, which, device) == CUDA_SUCCESS ? value : 0;
 }
 
-static void format_uuid(char *text, const CUuuid *uuid)
+static void format_uuid(char *text, const CUuuid *uuid, bool is_mig)
 {
-    text = stpcpy(text, "GPU");
+    text = stpcpy(text, is_mig ? "MIG" : "GPU");
     for (size_t i = 0; i < sizeof uuid->bytes; i++) {
         bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
 
@@ -51,11 +51,14 @@ static void describe(void *argument)
         return;
     driver.cuDeviceGetName(about->name, sizeof about->name - 1, device);
     if (driver.cuDeviceGetUuid(&uuid, device) == CUDA_SUCCESS)
-        format_uuid(about->device.uuid, &uuid);
+        format_uuid(about->device.uuid, &uuid, strstr(about->name, " MIG "));
     about->device.arch = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                          attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     about->sm_count = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     about->l2_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    /* Integrated GPUs may state their memory clock in transfers, which would double the peak. */
+    if (attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED))
+        return;
     about->memory_khz = attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
     about->bus_bits = attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
 }

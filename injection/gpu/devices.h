@@ -10,7 +10,7 @@ struct device {
     int ordinal;
     uint32_t id;   /* in the profile */
     unsigned arch; /* 90 for sm_90; 0 if the driver did not say */
-    char uuid[48]; /* "GPU-...", as nvidia-smi prints it; empty if the driver did not say */
+    char uuid[48]; /* "GPU-..." or "MIG-...", as NVML spells it; empty if the driver did not say */
 };
 
 /*

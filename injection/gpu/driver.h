@@ -34,6 +34,8 @@
 
 /* NULL where the driver is too old to have them. */
 #define DRIVER_OPTIONAL_FUNCTIONS(X)     \
+    X(cuFuncGetName)                     \
+    X(cuKernelGetName)                   \
     X(cuCtxRecordEvent)                  \
     X(cuThreadExchangeStreamCaptureMode) \
     X(cuLibraryGetModule) X(cuLibraryGetGlobal) X(cuLibraryGetManaged)

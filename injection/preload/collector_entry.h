@@ -6,3 +6,6 @@ void warpstat_collector_inject(void);
 
 /* From NVTX's InitializeInjectionNvtx2, with its argument and result. May come first. */
 int warpstat_collector_inject_nvtx(const void *(*get_export_table)(unsigned id));
+
+/* The same from InitializeInjectionNvtxExtension. */
+int warpstat_collector_inject_nvtx_extension(void *module_info);

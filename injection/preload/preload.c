@@ -74,3 +74,13 @@ EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(unsigned i
     errno = saved_errno;
     return result;
 }
+
+EXPORTED int InitializeInjectionNvtxExtension(void *module_info)
+{
+    int saved_errno = errno;
+    __auto_type inject = COLLECTOR_FUNCTION(warpstat_collector_inject_nvtx_extension);
+    int result = inject ? inject(module_info) : 0;
+
+    errno = saved_errno;
+    return result;
+}

@@ -8,9 +8,9 @@
 
 #define SUSPICIOUS_SECONDS 10
 
-/* Calls `visit` with the path of each mark that this host made, and the kernel that it names. */
-static void each_mark(const char *session, void (*visit)(const char *, const char *, void *),
-                      void *context)
+/* Calls `visit` with the path and the content of each mark of one kind that this host made. */
+static void each_mark(const char *session, const char *suffix,
+                      void (*visit)(const char *, const char *, void *), void *context)
 {
     struct arena arena = {0};
     const char *prefix = arena_printf(&arena, PART_PROCESS "%s-", parts_host(&arena));
@@ -19,12 +19,12 @@ static void each_mark(const char *session, void (*visit)(const char *, const cha
     if (prefix)
         file_list(session, &arena, &paths, NULL);
     array_each (path, &paths) {
-        struct text kernel = {0};
+        struct text content = {0};
 
-        if (string_starts(path_name(*path), prefix) && string_ends(*path, PART_SAMPLING) &&
-            file_read(*path, MIB, &kernel, NULL))
-            visit(*path, text_string(&kernel), context);
-        text_free(&kernel);
+        if (string_starts(path_name(*path), prefix) && string_ends(*path, suffix) &&
+            file_read(*path, MIB, &content, NULL))
+            visit(*path, text_string(&content), context);
+        text_free(&content);
     }
     array_free(&paths);
     arena_free(&arena);
@@ -48,10 +48,10 @@ static void count_second(const char *mark, const char *kernel, void *context)
 
 void stuck_check(void *watch)
 {
-    each_mark(((struct stuck_watch *)watch)->session, count_second, watch);
+    each_mark(((struct stuck_watch *)watch)->session, PART_SAMPLING, count_second, watch);
 }
 
-static void record_mark(const char *mark, const char *kernel, void *writer)
+static void record_launch(const char *mark, const char *kernel, void *writer)
 {
     struct text detail = {0};
 
@@ -63,7 +63,22 @@ static void record_mark(const char *mark, const char *kernel, void *writer)
     text_free(&detail);
 }
 
+static void record_call(const char *mark, const char *content, void *writer)
+{
+    struct arena arena = {0};
+    const char *name = strrchr(mark, '-') + 1;
+    const char *call = arena_printf(&arena, "%.*s", (int)strcspn(name, "."), name);
+
+    (void)content;
+    if (call && !parts_writer_runs(mark) && unlink(mark) == 0)
+        profile_put_note(writer, &(struct note_record){
+                                     CAUSE_DIED_IN_CALL,
+                                     .detail = arena_printf(&arena, "The call was %s.", call)});
+    arena_free(&arena);
+}
+
 void stuck_record(const char *session, struct profile_writer *writer)
 {
-    each_mark(session, record_mark, writer);
+    each_mark(session, PART_CALLING, record_call, writer);
+    each_mark(session, PART_SAMPLING, record_launch, writer);
 }

@@ -21,6 +21,8 @@
 
 /* Holds the name of the kernel that a process is sampling at this moment. */
 #define PART_SAMPLING ".sampling"
+/* Empty, and named "process-HOST-PID-TIME-CALL" for a CUPTI call that a process is making. */
+#define PART_CALLING ".calling"
 
 /* "HOST-PID-TIME": PIDs repeat across hosts, and survive exec. */
 char *parts_unique_name(struct arena *arena, int64_t time_ns);

@@ -54,8 +54,8 @@ EXPORTED int nvmlDeviceGetHandleByIndex_v2(unsigned index, struct nvml_device **
 static bool has_uuid(int ordinal, const char *uuid)
 {
     CUuuid own;
-    char text[64] = "GPU";
-    size_t length = strlen(text);
+    char text[64];
+    size_t length = stpcpy(text, behaviours.mig ? "MIG" : "GPU") - text;
 
     if (UNWATCHED(cuDeviceGetUuid(&own, ordinal)) != CUDA_SUCCESS)
         return false;

@@ -209,7 +209,7 @@ class AgainstNvidia(harness.Case):
         ours = exported(harness.LIBRARIES / "device/libcuda.so.1")
         self.assertEqual(
             {name for name in ours if not name.startswith(("cu", "__cuda"))}
-            - {"__gmon_start__", "InitializeInjectionNvtx2"},
+            - {"__gmon_start__", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"},
             set(),
         )
         lacking = exported(LIBRARIES / "stubs/libcuda.so") - ours

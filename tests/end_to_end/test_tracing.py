@@ -99,23 +99,7 @@ class Records(collector_case.Case):
         self.assertEqual(self.query("SELECT complete FROM process"), [(1,)])
 
 
-class Conflicts(collector_case.Case):
-    def test_another_subscriber(self):
-        done = self.play("launch plain 1 2 print", "subscribed")
-        self.assertEqual(done.stdout, "2\n")
-        self.assertEqual(
-            self.query("SELECT cause, call, code FROM note WHERE process_id"),
-            [("other-profiler", "cuptiSubscribe", 39)],
-        )
-
-    def test_another_client_takes_the_buffers(self):
-        self.trace("launch plain 1 10", "steal-after=4")
-        self.assertEqual(self.timings(), {TRACED: 4})
-        self.assertEqual(
-            self.query("SELECT cause, detail FROM note"),
-            [("records-taken", "6 of 10 traced launches have no record.")],
-        )
-
+class Failures(collector_case.Case):
     def test_each_tracing_step_failing(self):
         for call in ["Subscribe", "EnableCallback", "ActivityRegisterCallbacks", "ActivityEnable"]:
             with self.subTest(call):

@@ -7,9 +7,11 @@
 #include "base/text.h"
 #include "injection/collector/counters/session.h"
 #include "injection/collector/counters/turn.h"
+#include "injection/collector/cupti/activity.h"
 #include "injection/collector/cupti/host.h"
 #include "injection/gpu/deadline.h"
 #include "injection/gpu/teardown.h"
+#include "injection/recorder/call_mark.h"
 
 struct reader {
     atomic_bool probed;
@@ -80,10 +82,18 @@ enum cause reader_check(const struct device *device)
     return reader->refusal;
 }
 
+/* A mark costs two calls to the file system, so only a device's first session gets them. */
+static struct attempt begin_attempt(const struct reader *reader)
+{
+    return (struct attempt){.announce = reader->had_session ? NULL : call_mark_set};
+}
+
 /* Ends the session. Any failure in it is final for the device. */
 static enum cause finish(struct reader *reader, struct attempt *attempt)
 {
     counter_session_close(&counting.session, attempt);
+    call_mark_clear();
+    activity_release();
     turn_give_back(&counting.turn);
     /* NVIDIA's counter libraries add exit handlers as they load, and as they are first used. */
     if (!reader->had_session)
@@ -97,18 +107,24 @@ static enum cause finish(struct reader *reader, struct attempt *attempt)
 enum cause reader_begin(const struct device *device, CUcontext context)
 {
     struct reader *reader = &counting.readers[device->ordinal];
-    struct attempt attempt = {0};
+    struct attempt attempt = begin_attempt(reader);
 
     if (reader->refusal)
         return reader->refusal;
     if (!turn_take(&counting.turn, device->uuid, deadline_for_wait()))
         return CAUSE_NO_TURN;
+    if (!activity_reserve(deadline_for_wait())) {
+        turn_give_back(&counting.turn);
+        return CAUSE_NO_SAMPLE;
+    }
     if ((reader->config.host ||
          counter_config_for_device(&reader->config, context, device->ordinal, &attempt)) &&
         counter_session_open(&counting.session, &reader->config, context, reader->nesting,
                              &attempt) &&
-        counter_session_start(&counting.session, &attempt))
+        counter_session_start(&counting.session, &attempt)) {
+        call_mark_clear();
         return CAUSE_NONE;
+    }
     return finish(reader, &attempt);
 }
 
@@ -123,7 +139,7 @@ static void learn_nesting(struct reader *reader)
 enum cause reader_end(const struct device *device, struct figures *figures)
 {
     struct reader *reader = &counting.readers[device->ordinal];
-    struct attempt attempt = {0};
+    struct attempt attempt = begin_attempt(reader);
     bool was_read = counter_session_stop(&counting.session, &attempt) && figures &&
                     counter_session_read(&counting.session, figures, &attempt);
     enum cause refusal = finish(reader, &attempt);

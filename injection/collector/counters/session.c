@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "injection/collector/cupti/activity.h"
+
 /* Room for a second range, so that a stray kernel shows. The pushed range is a node too. */
 enum { RANGE_LIMIT = 2, TREE_NODE_LIMIT = RANGE_LIMIT + 1 };
 
@@ -118,6 +120,9 @@ bool counter_session_close(struct counter_session *session, struct attempt *atte
     /* A profiler that is still enabled may still write to its image. */
     if (disabled)
         free(session->data);
+    /* A refused profiler call can switch activity records off. */
+    if (attempt->call)
+        activity_enable(&(struct attempt){0});
     session->profiler = NULL;
     session->data = NULL;
     return stopped && disabled;

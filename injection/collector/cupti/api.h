@@ -14,6 +14,8 @@
 #define CUPTI_TRACING_FUNCTIONS(X)    \
     X(cuptiGetVersion)                \
     X(cuptiGetResultString)           \
+    X(cuptiGetLastError)              \
+    X(cuptiGetCallbackState)          \
     X(cuptiGetTimestamp)              \
     X(cuptiSubscribe)                 \
     X(cuptiEnableCallback)            \
@@ -65,8 +67,9 @@ struct cupti_api {
 /* Valid once cupti_load has succeeded. */
 extern struct cupti_api cupti;
 
-/* cuptiGetVersion's answer in CUDA 12.9. Its answers in 13.x are 130000 and up. */
+/* As cuptiGetVersion gives them. The updates of a release follow it: 130001 is 13.0 Update 1. */
 #define CUPTI_VERSION_12_9 27
+#define CUPTI_VERSION_13_0 130000
 
 /* Borrows the path for good. Load the driver first: CUPTI 13.2 crashes without it. */
 bool cupti_load(const char *path, struct error *err);

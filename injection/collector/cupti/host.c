@@ -4,6 +4,7 @@
 
 #include "analysis/system/cupti_search.h"
 #include "analysis/system/diagnosis.h"
+#include "injection/collector/cupti/rivals.h"
 #include "injection/recorder/recorder.h"
 
 static struct {
@@ -49,9 +50,16 @@ enum cause host_explain(const struct attempt *failure, const struct facts *findi
                           host.facts.list.items[host.facts_stored].value);
     pthread_mutex_unlock(&host.lock);
 
+    const char *detail =
+        cause == CAUSE_OTHER_PROFILER
+            ? arena_printf(&arena,
+                           "It is %s, and came first: warpstat has nothing of this process.",
+                           rivals_suspect())
+            : arena_printf(&arena, "%s: %s.", failure->call, description);
+
     recorder_add_note(&(struct note_record){
         .cause = cause,
-        .detail = arena_printf(&arena, "%s: %s.", failure->call, description),
+        .detail = detail,
         .call = failure->call,
         .code = failure->code,
     });

@@ -10,3 +10,6 @@ void timeline_init(void);
 int64_t timeline_from_record(uint64_t start_ns);
 
 int64_t timeline_now_ns(void);
+
+/* From timeline_init, which is when the program initialized CUDA, to a time since 1970. */
+double timeline_elapsed_seconds(int64_t time_ns);

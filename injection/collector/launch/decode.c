@@ -51,9 +51,9 @@ bool decode_launch(CUpti_CallbackId id, const CUpti_CallbackData *data, struct l
     }
     call->context = data->context;
     call->context_id = data->contextUid;
-    call->name = data->symbolName;
+    call->name = NULL;
     call->per_thread_stream = id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel_ptsz ||
                               id == CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx_ptsz ||
                               id == CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz;
-    return call->function && call->context && call->name;
+    return call->function && call->context;
 }

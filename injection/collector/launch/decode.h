@@ -4,5 +4,6 @@
 #include "injection/collector/cupti/api.h"
 #include "injection/gpu/launch_call.h"
 
-/* False for a graph, and for a call that is too malformed to launch anything. */
+/* Leaves the name to targets_find. False for a graph, and for a call that is too malformed to
+ * launch anything. */
 bool decode_launch(CUpti_CallbackId id, const CUpti_CallbackData *data, struct launch_call *call);

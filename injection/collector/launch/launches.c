@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "injection/collector/cupti/contexts.h"
+#include "injection/collector/cupti/rivals.h"
 #include "injection/collector/launch/decode.h"
 #include "injection/collector/launch/rejected.h"
 #include "injection/collector/launch/window.h"
@@ -26,11 +27,14 @@ static struct {
     struct tag_ring ring;
 } ledger;
 
+static _Atomic uint32_t rival_checks_asked;
+
 /* The launch that this thread is in. */
 static _Thread_local struct pending_launch {
     unsigned depth; /* CUPTI may launch kernels of its own inside ours */
     bool chosen, expected;
-    uint32_t *origin; /* this thread's origin_in_progress, which is slow to look up */
+    uint32_t rival_checks; /* the value of rival_checks_asked that this thread has obeyed */
+    uint32_t *origin;      /* this thread's origin_in_progress, which is slow to look up */
     const struct device *device;
     const struct target *target; /* NULL for a graph */
     struct sampled_launch sample;
@@ -48,6 +52,7 @@ static void let_trace(struct pending_launch *launch, struct tag tag, bool is_ker
 {
     launch->expected = is_kernel && !gate_is_capturing();
     ledger.expected_records += launch->expected;
+    tag.is_graph = !is_kernel && !gate_is_capturing();
     add_tag(tag);
 }
 
@@ -58,6 +63,7 @@ static void try_sample(struct pending_launch *launch, const struct launch_call *
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     gate_leave(launch->device);
+    rivals_check_thread(); /* before a call of ours replaces the thread's last error */
     tag.cause = sampler_begin(&launch->sample, call);
     gate_lock();
     if (launch->sample.counted) {
@@ -114,9 +120,13 @@ static void enter(struct pending_launch *launch, CUpti_CallbackId id,
 {
     struct launch_call call;
     bool is_kernel = decode_launch(id, data, &call);
-    struct target *target = is_kernel ? targets_find(&call) : NULL;
+    struct target *target = is_kernel ? targets_find(&call, data->symbolName) : NULL;
     struct tag tag = {.correlation_id = data->correlationId, .outside_window = !window_is_open()};
 
+    if (launch->rival_checks != rival_checks_asked) {
+        launch->rival_checks = rival_checks_asked;
+        rivals_check_thread();
+    }
     if (!tag.outside_window)
         tag.range_id = nvtx_current_range();
     if (is_kernel && !target)
@@ -177,9 +187,11 @@ void launches_find_tags(struct tag *tags, size_t count)
 {
     gate_lock();
     for (struct tag *tag = tags; tag < tags + count; tag++) {
-        const struct tag *found =
+        struct tag *found =
             tag->correlation_id ? tags_find(&ledger.ring, tag->correlation_id) : NULL;
 
+        if (found)
+            found->answered = true;
         *tag = found ? *found : (struct tag){0};
     }
     gate_unlock();
@@ -210,4 +222,17 @@ uint64_t launches_expected_records(void)
     uint64_t count = ledger.expected_records - MIN(ledger.expected_records, gate_launches_inside());
     gate_unlock();
     return count;
+}
+
+uint64_t launches_unanswered_graphs(void)
+{
+    gate_lock();
+    uint64_t count = tags_unanswered_graphs(&ledger.ring);
+    gate_unlock();
+    return count;
+}
+
+void launches_check_for_rivals(void)
+{
+    rival_checks_asked++;
 }

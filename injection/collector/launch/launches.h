@@ -15,3 +15,8 @@ bool launches_claim_sampled(const char *name, uint32_t correlation_id, int64_t s
 
 /* At least this many kernel records are owed for the launches so far, graphs and samples aside. */
 uint64_t launches_expected_records(void);
+/* As tags_unanswered_graphs. How many records a graph owes is not known. */
+uint64_t launches_unanswered_graphs(void);
+
+/* Makes each thread call rivals_check_thread at its next launch. */
+void launches_check_for_rivals(void);

@@ -28,7 +28,7 @@ void tags_add(struct tag_ring *ring, struct tag tag)
     *tag_at(ring, position) = tag;
 }
 
-const struct tag *tags_find(struct tag_ring *ring, uint32_t correlation_id)
+struct tag *tags_find(struct tag_ring *ring, uint32_t correlation_id)
 {
     uint64_t low = oldest(ring), high = ring->added;
     uint64_t next = ring->cursor + 1;
@@ -48,4 +48,13 @@ const struct tag *tags_find(struct tag_ring *ring, uint32_t correlation_id)
         return NULL;
     ring->cursor = low - 1;
     return tag_at(ring, ring->cursor);
+}
+
+uint64_t tags_unanswered_graphs(struct tag_ring *ring)
+{
+    uint64_t count = 0;
+
+    for (uint64_t end = ring->added; end > oldest(ring) && !tag_at(ring, end - 1)->answered; end--)
+        count += tag_at(ring, end - 1)->is_graph;
+    return count;
 }

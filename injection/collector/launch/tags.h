@@ -15,7 +15,9 @@ struct tag {
     uint16_t target; /* its number, or 0 */
     uint16_t cause;  /* why it was not sampled, where that is worth telling */
     bool outside_window;
-    bool counted; /* recorded by the sampler, so CUPTI's record is to be discarded */
+    bool is_graph;
+    bool answered; /* a record with this id has come */
+    bool counted;  /* recorded by the sampler, so CUPTI's record is to be discarded */
 };
 
 /* The newest tags, in the order of their ids. Zeroed, it is empty. */
@@ -28,4 +30,7 @@ struct tag_ring {
 void tags_add(struct tag_ring *ring, struct tag tag);
 
 /* NULL if there is none. Valid until the ring changes. */
-const struct tag *tags_find(struct tag_ring *ring, uint32_t correlation_id);
+struct tag *tags_find(struct tag_ring *ring, uint32_t correlation_id);
+
+/* How many graphs were launched after the last launch of any kind that was answered. */
+uint64_t tags_unanswered_graphs(struct tag_ring *ring);

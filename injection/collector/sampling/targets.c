@@ -1,10 +1,12 @@
 #include "injection/collector/sampling/targets.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "base/map.h"
 #include "injection/collector/cupti/contexts.h"
 #include "injection/collector/sampling/policy.h"
+#include "injection/gpu/kernel_name.h"
 #include "injection/gpu/origins.h"
 
 #define SLOT_BITS 16
@@ -57,23 +59,29 @@ static uint32_t find_slot(const struct launch_call *call, struct target **found)
     }
 }
 
-static bool is_still_loaded(struct target *target, const struct launch_call *call)
+static bool is_current(const struct target *target)
 {
-    uint32_t now = atomic_load_explicit(&table.unloads, memory_order_relaxed);
-
-    if (atomic_load_explicit(&target->unloads_seen, memory_order_relaxed) == now)
-        return true;
-    if (target->context_id != call->context_id || strcmp(target->name, call->name) != 0 ||
-        target->origin != origins_of_handle(call->function))
-        return false;
-    target->unloads_seen = now;
-    return true;
+    return atomic_load_explicit(&target->unloads_seen, memory_order_relaxed) ==
+           atomic_load_explicit(&table.unloads, memory_order_relaxed);
 }
 
-static struct target *add(const struct launch_call *call, const struct device *device)
+static bool is_same_code(const struct target *target, const struct launch_call *call,
+                         const char *name)
+{
+    return target->context_id == call->context_id && strcmp(target->name, name) == 0 &&
+           target->origin == origins_of_handle(call->function);
+}
+
+static enum cause exclusion_of(const char *name)
+{
+    return *name || policy_refusal() ? policy_exclusion(name) : CAUSE_UNNAMED_LAUNCH;
+}
+
+static struct target *add(const struct launch_call *call, const char *name,
+                          const struct device *device)
 {
     struct map_entry *entry =
-        table.count < TARGET_LIMIT ? map_insert_string(&table.newest_by_name, call->name) : NULL;
+        table.count < TARGET_LIMIT ? map_insert_string(&table.newest_by_name, name) : NULL;
 
     if (!entry)
         return NULL;
@@ -91,14 +99,14 @@ static struct target *add(const struct launch_call *call, const struct device *d
         .origin = origins_of_handle(call->function),
         .earlier_namesakes = namesake ? namesake->earlier_namesakes + 1 : 0,
         .number = table.count,
-        .exclusion = namesake ? namesake->exclusion : policy_exclusion(call->name),
+        .exclusion = namesake ? namesake->exclusion : exclusion_of(name),
         .unloads_seen = table.unloads,
     };
     entry->pointer = target;
     return target;
 }
 
-static struct target *find_or_add(const struct launch_call *call)
+static struct target *find_or_add(const struct launch_call *call, const char *name)
 {
     const struct device *device = context_device(call->context);
     struct target *target;
@@ -106,8 +114,10 @@ static struct target *find_or_add(const struct launch_call *call)
     pthread_mutex_lock(&table.lock);
     uint32_t slot = find_slot(call, &target);
 
-    if (!target || !is_still_loaded(target, call)) {
-        target = add(call, device);
+    if (target && is_same_code(target, call, name)) {
+        target->unloads_seen = table.unloads;
+    } else {
+        target = add(call, name, device);
         if (target)
             table.slots[slot] = target->number;
     }
@@ -115,14 +125,19 @@ static struct target *find_or_add(const struct launch_call *call)
     return target;
 }
 
-struct target *targets_find(const struct launch_call *call)
+struct target *targets_find(struct launch_call *call, const char *claimed_name)
 {
     struct target *target;
 
     find_slot(call, &target);
-    if (target && is_still_loaded(target, call))
-        return target;
-    return table.count < TARGET_LIMIT ? find_or_add(call) : NULL;
+    if (target ? !is_current(target) : table.count < TARGET_LIMIT) {
+        char *name = kernel_name_find(call->context, call->function, claimed_name);
+
+        target = find_or_add(call, name ? name : "");
+        free(name);
+    }
+    call->name = target ? target->name : NULL;
+    return target;
 }
 
 struct target *targets_numbered(uint16_t number)

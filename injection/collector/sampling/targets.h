@@ -16,7 +16,7 @@ struct target {
     CUcontext context;
     CUfunction function;
     struct launch_shape shape;
-    const char *name; /* mangled */
+    const char *name; /* mangled; empty if it could not be found */
     const struct device *device;
     const struct target *namesake; /* the previous target of this name */
     uint32_t context_id, origin;
@@ -31,8 +31,11 @@ struct target {
     uint64_t eligible_launches;
 };
 
-/* NULL past TARGET_LIMIT, or when memory runs out. */
-struct target *targets_find(const struct launch_call *call);
+/*
+ * Also sets the call's name. `claimed_name` is the callback's symbolName, and is not trusted.
+ * NULL past TARGET_LIMIT, or when memory runs out.
+ */
+struct target *targets_find(struct launch_call *call, const char *claimed_name);
 struct target *targets_numbered(uint16_t number);
 /* The newest with this name, or NULL. */
 const struct target *targets_named(const char *name);

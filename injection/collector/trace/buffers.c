@@ -1,16 +1,12 @@
 #include "injection/collector/trace/buffers.h"
 
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/array.h"
 #include "base/clock.h"
 #include "base/thread.h"
-#include "injection/collector/launch/launches.h"
 #include "injection/collector/trace/records.h"
-#include "injection/recorder/recorder.h"
 
 /*
  * CUPTI keeps a whole buffer back while any record in it is unfinished, and a busy GPU always has
@@ -43,7 +39,6 @@ static struct {
     size_t spare_count;
     unsigned readers;
     uint64_t returns;
-    uint64_t dropped_records; /* needs no lock: only the draining thread uses it */
 } pool = {.lock = PTHREAD_MUTEX_INITIALIZER, .last_size = SMALLEST_BYTES};
 
 /* Slowing the program to the writer's pace keeps memory flat. False if the reader is stuck. */
@@ -160,63 +155,23 @@ static void on_completion(CUcontext context, uint32_t stream_id, uint8_t *buffer
 
 bool buffers_start(struct attempt *attempt)
 {
-    static const CUpti_ActivityKind kinds[] = {
-        CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-        CUPTI_ACTIVITY_KIND_MEMCPY,
-        CUPTI_ACTIVITY_KIND_MEMCPY2,
-        CUPTI_ACTIVITY_KIND_MEMSET,
-    };
 
     thread_condition_init(&pool.returned);
-    if (!ATTEMPT(attempt, cupti, cuptiActivityRegisterCallbacks, on_request, on_completion))
-        return false;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (!ATTEMPT(attempt, cupti, cuptiActivityEnable, kinds[i]))
-            return false;
-    return true;
+    return ATTEMPT(attempt, cupti, cuptiActivityRegisterCallbacks, on_request, on_completion);
 }
 
-static void count_drops(void)
+bool buffers_are_lent(void)
 {
-    size_t dropped = 0;
-
-    if (cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped) == CUPTI_SUCCESS && dropped) {
-        pool.dropped_records += dropped;
-        recorder_count_losses(dropped, 0);
-    }
+    pthread_mutex_lock(&pool.lock);
+    bool lent = pool.lent.count > 0;
+    pthread_mutex_unlock(&pool.lock);
+    return lent;
 }
 
-/* A flush does not promise that a buffer which CUPTI's own thread is delivering has been read. */
-static void wait_for_readers(void)
+void buffers_wait_for_readers(void)
 {
     pthread_mutex_lock(&pool.lock);
     while (pool.readers > 0)
         pthread_cond_wait(&pool.returned, &pool.lock);
     pthread_mutex_unlock(&pool.lock);
-}
-
-static void note_missing_records(uint64_t expected)
-{
-    uint64_t accounted = records_kernels_seen() + pool.dropped_records;
-    char detail[96];
-
-    if (accounted >= expected)
-        return;
-    snprintf(detail, sizeof detail, "%" PRIu64 " of %" PRIu64 " traced launches have no record.",
-             expected - accounted, expected);
-    recorder_add_note(&(struct note_record){.cause = CAUSE_RECORDS_TAKEN, .detail = detail});
-}
-
-void buffers_drain(bool ending)
-{
-    uint64_t expected = ending ? launches_expected_records() : 0;
-
-    cupti.cuptiActivityFlushAll(0);
-    if (ending) {
-        cupti.cuptiActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-        wait_for_readers();
-    }
-    count_drops();
-    if (ending)
-        note_missing_records(expected);
 }

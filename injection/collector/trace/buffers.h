@@ -3,9 +3,10 @@
 
 #include "injection/collector/cupti/attempt.h"
 
-/* Turns tracing on. */
 bool buffers_start(struct attempt *attempt);
 
-/* Takes what CUPTI has completed; when `ending`, also what it has not. Never call it in a callback.
- */
-void buffers_drain(bool ending);
+/* Whether CUPTI holds any buffer of ours, and so anything for us to flush. */
+bool buffers_are_lent(void);
+
+/* A flush does not promise that a buffer which CUPTI's own thread is delivering has been read. */
+void buffers_wait_for_readers(void);

@@ -42,7 +42,7 @@ struct name_key {
 static struct {
     pthread_mutex_t lock;
     struct map shapes_by_name;
-    uint64_t kernels_seen;
+    struct records_seen seen;
     struct batch batch;
 } reading = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -152,7 +152,9 @@ static void read_kernel(const kernel_activity *record, const struct tag *tag)
 
     if (was_sampled(record, tag, target) || (!target && is_profilers_own(record)))
         return;
-    reading.kernels_seen += !record->graphId;
+    reading.seen.kernels += !record->graphId;
+    if (record->start)
+        reading.seen.newest_ns = MAX(reading.seen.newest_ns, timeline_from_record(record->start));
     if (!is_wanted(tag, record->start))
         return;
 
@@ -274,16 +276,16 @@ void records_read(uint8_t *buffer, size_t valid_bytes)
     /* Any other end is a record that CUPTI never filled in. */
     if (result != CUPTI_ERROR_MAX_LIMIT_REACHED) {
         reading.batch.dropped++;
-        reading.kernels_seen++;
+        reading.seen.kernels++;
     }
     read_batch();
     pthread_mutex_unlock(&reading.lock);
 }
 
-uint64_t records_kernels_seen(void)
+struct records_seen records_seen(void)
 {
     pthread_mutex_lock(&reading.lock);
-    uint64_t count = reading.kernels_seen;
+    struct records_seen seen = reading.seen;
     pthread_mutex_unlock(&reading.lock);
-    return count;
+    return seen;
 }

@@ -89,6 +89,8 @@ int device_attribute(CUdevice_attribute attribute)
         return gpu->multiprocessors;
     case CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE:
         return gpu->l2_kib * KIB;
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED:
+        return driver_settings.integrated;
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
         return gpu->boost_mhz * 1000;
     case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:

@@ -22,6 +22,7 @@ struct driver_settings {
     const struct gpu *gpu;  /* NULL for the one that stands for `arch` */
     unsigned arch;          /* 86 for sm_86 */
     bool arch_is_a_guess;   /* code that is loaded before anyone asks about the device changes it */
+    bool integrated;        /* says that it shares the host's memory */
     const char *name;       /* NULL for one that says "simulated" */
     uint64_t sample_blocks; /* run at most this many blocks of each launch; 0 for all */
     uint64_t uuid_seed;     /* tells these devices from those of other machines */

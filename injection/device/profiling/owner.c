@@ -126,6 +126,11 @@ EXPORTED int InitializeInjectionNvtx2(const void *(*get_export_table)(unsigned i
     return nvtx_attach(get_export_table);
 }
 
+EXPORTED int InitializeInjectionNvtxExtension(void *module_info)
+{
+    return nvtx_attach_extension(module_info);
+}
+
 const struct driver_owner driver_owner = {
     .configure = configure,
     .initialize = initialize,

@@ -28,6 +28,8 @@
     X(hold_untimed, "hold-untimed")                   \
     X(failure_stops_tracing, "failure-stops-tracing") \
     X(dram_unavailable, "dram-unavailable")           \
+    X(mig, "mig")                                     \
+    X(integrated, "integrated")                       \
     X(wsl_clock, "wsl-clock")                         \
     X(state_error, "state-error")                     \
     X(deny_counters, "deny-counters")                 \

@@ -326,6 +326,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
     ENTER();
     if (inside == BUFFER_CALLBACK || inside == RESOURCE_CALLBACK)
         violation("cuptiActivityFlushAll inside a buffer or resource callback");
+    if (ranges_enabled_by_another_thread() && double_is_tool(__builtin_return_address(0)))
+        violation("cuptiActivityFlushAll beside a counter session, which can deadlock");
     if (!request)
         return library_fail(CUPTI_ERROR_INVALID_OPERATION);
     journal("flushed %s", flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? "forced" : "plain");

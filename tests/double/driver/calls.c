@@ -156,6 +156,9 @@ CUresult call_begins(const struct driver_call *call)
         return CUDA_ERROR_DEINITIALIZED;
     if (behaviours.driver_version < 12050 && string_equal(call->name, "cuCtxRecordEvent"))
         return CUDA_ERROR_NOT_SUPPORTED;
+    if (behaviours.driver_version < 12030 &&
+        (string_equal(call->name, "cuFuncGetName") || string_equal(call->name, "cuKernelGetName")))
+        return CUDA_ERROR_NOT_SUPPORTED;
     thread->is_tool = is_tool;
     if (listener && known.id) {
         announced |= 1;

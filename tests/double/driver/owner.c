@@ -59,7 +59,8 @@ static void configure(struct driver_settings *settings)
     settings->version = behaviours.driver_version;
     settings->device_count = behaviours.devices;
     settings->arch = behaviours.arch;
-    settings->name = "Test Double";
+    settings->name = behaviours.mig ? "Test Double MIG 1g.10gb" : "Test Double";
+    settings->integrated = behaviours.integrated;
     settings->sample_blocks = behaviours.sample_blocks;
     settings->arch_is_a_guess = false;
     /* Tests run side by side, each in a directory of its own, and must not share a GPU. */

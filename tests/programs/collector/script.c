@@ -5,6 +5,7 @@
  */
 #include <cuda.h>
 #include <cudaProfiler.h>
+#include <dlfcn.h>
 #include <errno.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
@@ -61,18 +62,43 @@ static void make_stream(struct state *state)
     CHECK(cuStreamCreate(&state->stream, CU_STREAM_NON_BLOCKING));
 }
 
-static void make_context(struct state *state)
+static void enter_context(struct state *state)
 {
-    CHECK(cuInit(0));
-    CHECK(cuCtxCreate(&state->context, NULL, 0, number(state)));
+    CHECK(cuCtxSetCurrent(state->context));
     CHECK(cuMemAlloc(&state->runs, 2 * (size_t)COPY_BYTES));
     CHECK(cuMemsetD32(state->runs, 0, 1));
     make_stream(state);
 }
 
+static void make_context(struct state *state)
+{
+    CHECK(cuInit(0));
+    CHECK(cuCtxCreate(&state->context, NULL, 0, number(state)));
+    enter_context(state);
+}
+
 static void destroy_context(struct state *state)
 {
     CHECK(cuCtxDestroy(state->context));
+}
+
+static void use_primary_context(struct state *state)
+{
+    CHECK(cuInit(0));
+    CHECK(cuDevicePrimaryCtxRetain(&state->context, 0));
+    enter_context(state);
+}
+
+static void reset_primary_context(struct state *state)
+{
+    (void)state;
+    CHECK(cuDevicePrimaryCtxReset(0));
+}
+
+static void open_library(struct state *state)
+{
+    if (!dlopen(word(state), RTLD_NOW))
+        exit(1);
 }
 
 static struct code *add_code(struct state *state)
@@ -338,6 +364,9 @@ static const struct command {
 } commands[] = {
     {"context", make_context}, /* DEVICE */
     {"destroy", destroy_context},
+    {"primary", use_primary_context},
+    {"reset", reset_primary_context},
+    {"dlopen", open_library},  /* FILE */
     {"module", load_module},   /* FILE */
     {"library", load_library}, /* FILE; its kernels are launched as CUkernels */
     {"use", use_code},         /* INDEX, in the order of loading */

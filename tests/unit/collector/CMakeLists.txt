@@ -17,5 +17,6 @@ if(HAS_THREAD_SANITIZER AND NOT WARPSTAT_SANITIZE)
     target_link_libraries(collector-tsan PRIVATE warpstat_collector)
     target_compile_options(collector-tsan PRIVATE -fsanitize=thread -O0 -g1)
     target_link_options(collector-tsan PRIVATE -fsanitize=thread LINKER:--exclude-libs,ALL
-                        LINKER:--wrap=cupti_would_meet_sanitizer LINKER:--wrap=probe_run)
+                        LINKER:--wrap=cupti_would_meet_sanitizer LINKER:--wrap=probe_run
+                        LINKER:--wrap=probe_subscribe)
 endif()

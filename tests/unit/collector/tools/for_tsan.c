@@ -15,3 +15,8 @@ bool __wrap_probe_run(struct facts *facts, const char *cupti, int device, int64_
     (void)facts, (void)cupti, (void)device, (void)limit_ns;
     return false;
 }
+
+void __wrap_probe_subscribe(struct facts *facts, const char *cupti, int64_t limit_ns)
+{
+    (void)facts, (void)cupti, (void)limit_ns;
+}
