@@ -1,6 +1,7 @@
 // known SCENARIO SIZE: launches whose counters and counts are known in advance.
 // It exits 1 if a kernel ran too often or too seldom, and 2 after a CUDA error.
 #include <cuda_runtime.h>
+#include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -9,7 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
-constexpr unsigned BLOCKS = 1024, LOCAL_WORDS = 16, THREADS = 4;
+constexpr unsigned BLOCKS = 1024, LOCAL_WORDS = 16, SPILLED_WORDS = 96, THREADS = 4;
 
 static unsigned *runs;
 static size_t size;
@@ -54,6 +55,30 @@ extern "C" __global__ void stream_copy(const float4 *from, float4 *to)
     to[i] = from[i];
 }
 
+// Stores nothing, since the data is never 1, but the compiler cannot know that.
+extern "C" __global__ void reread(float *data)
+{
+    if (data[blockIdx.x * blockDim.x + threadIdx.x] == 1)
+        *data = 0;
+}
+
+// A block of 1,024 threads leaves each 64 registers, which cannot hold 96 values.
+extern "C" __global__ void __launch_bounds__(1024, 1) spilling(float *data, unsigned rounds)
+{
+    float values[SPILLED_WORDS];
+
+#pragma unroll
+    for (unsigned i = 0; i < SPILLED_WORDS; i++)
+        values[i] = data[threadIdx.x + i * 1024];
+    for (unsigned round = 0; round < rounds; round++)
+#pragma unroll
+        for (unsigned i = 0; i < SPILLED_WORDS; i++)
+            values[i] = values[i] * values[(i + 37) % SPILLED_WORDS] + 1;
+#pragma unroll
+    for (unsigned i = 0; i < SPILLED_WORDS; i++)
+        data[threadIdx.x + i * 1024] = values[i];
+}
+
 extern "C" __global__ void empty()
 {
 }
@@ -93,6 +118,32 @@ static int answers()
     return blocks_ran(6 * 3 * BLOCKS);
 }
 
+static float *zeros(size_t bytes)
+{
+    float *data;
+
+    check(cudaMalloc(&data, bytes));
+    check(cudaMemset(data, 0, bytes));
+    return data;
+}
+
+// Six launches that read the same SIZE kibibytes.
+static int reread_often()
+{
+    float *data = zeros(size << 10);
+
+    for (int i = 0; i < 6; i++)
+        reread<<<size, 1024 / sizeof *data>>>(data);
+    return blocks_ran(0);
+}
+
+// SIZE is the rounds of its loop.
+static int spills()
+{
+    spilling<<<1, 1024>>>(zeros(SPILLED_WORDS * 1024 * sizeof(float)), size);
+    return blocks_ran(0);
+}
+
 static double now_ns()
 {
     timespec now;
@@ -118,6 +169,48 @@ static int overhead()
     check(cudaDeviceSynchronize());
     printf("%.0f\n", (now_ns() - began_ns) / size);
     return 0;
+}
+
+// SIZE launches, slowly enough that periodic work falls between them.
+static int paced()
+{
+    for (size_t i = 0; i < size; i++) {
+        padded<<<1, 32>>>(runs);
+        usleep(20000);
+    }
+    return blocks_ran(size);
+}
+
+// From the CUPTI that warpstat has loaded, as another profiler in the program would get it.
+template <typename Function> static Function *cupti_function(const char *name)
+{
+    void *library = dlopen("libcupti.so.13", RTLD_NOW | RTLD_NOLOAD);
+
+    if (!library)
+        exit(2);
+    return (Function *)dlsym(library, name);
+}
+
+static void ignore_callback()
+{
+}
+
+static int subscribe()
+{
+    void *subscriber;
+
+    launch_empty(size);
+    cupti_function<int(void **, void (*)(), void *)>("cuptiSubscribe")(&subscriber, ignore_callback, nullptr);
+    return paced();
+}
+
+static int finalize()
+{
+    launch_empty(size);
+    check(cudaDeviceSynchronize());
+    cupti_function<int(unsigned)>("cuptiActivityFlushAll")(1);
+    cupti_function<int()>("cuptiFinalize")();
+    return paced();
 }
 
 static int graph()
@@ -191,8 +284,11 @@ int main(int count, char **words)
     static const struct {
         const char *name;
         int (*run)();
-    } scenarios[] = {{"answers", answers}, {"overhead", overhead}, {"graph", graph}, {"threads", threads},
-                     {"handler", handler}};
+    } scenarios[] = {
+        {"answers", answers},   {"reread", reread_often}, {"spills", spills},     {"overhead", overhead},
+        {"paced", paced},       {"subscribe", subscribe}, {"finalize", finalize}, {"graph", graph},
+        {"threads", threads},   {"handler", handler},
+    };
 
     if (count != 3)
         return 2;
