@@ -300,7 +300,7 @@ static void count_widths(const uint32_t counts[MEMORY_WIDTH_COUNT], uint32_t int
     into[SIM_WIDTH_128] = counts[4];
 }
 
-static struct sim_compiled compiled_facts(const struct simulated_kernel *kernel)
+struct sim_compiled simulated_kernel_compiled(const struct simulated_kernel *kernel)
 {
     struct cubin *cubin = kernel->module->cubin;
     size_t index = (size_t)(kernel - kernel->module->kernels);
@@ -357,7 +357,7 @@ enum cause simulated_kernel_use_ptx(struct simulated_kernel *kernel, struct erro
     kernel->code = code;
     kernel->executed = EXECUTED_PTX;
     if (module->cubin)
-        kernel->compiled = compiled_facts(kernel);
+        kernel->compiled = simulated_kernel_compiled(kernel);
     return CAUSE_NONE;
 }
 
