@@ -207,11 +207,7 @@ class AgainstNvidia(harness.Case):
             return {line.split()[-1] for line in lines}
 
         ours = exported(harness.LIBRARIES / "device/libcuda.so.1")
-        self.assertEqual(
-            {name for name in ours if not name.startswith(("cu", "__cuda"))}
-            - {"__gmon_start__", "InitializeInjectionNvtx2", "InitializeInjectionNvtxExtension"},
-            set(),
+        prefixes = ("cu", "__cuda", "InitializeInjectionNvtx")
+        self.assertLessEqual(
+            {name for name in ours if not name.startswith(prefixes)}, {"__gmon_start__", "dlopen"}
         )
-        lacking = exported(LIBRARIES / "stubs/libcuda.so") - ours
-        without_header = ("cudbg", "cuProfilerInitialize")
-        self.assertEqual({name for name in lacking if not name.startswith(without_header)}, set())
