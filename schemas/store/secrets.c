@@ -12,7 +12,6 @@
 
 enum {
     DEEPEST_SCRIPT = 8, /* a script that is quoted inside more scripts than this is masked whole */
-    LONGEST_LOGIN = 4096,
     LONGEST_USER_NAME = 19, /* a longer one with no password is a token, as Git hosts take it */
 };
 
@@ -36,10 +35,10 @@ static size_t login_length(const char *authority)
     size_t length = 0;
     bool in_password = false; /* where people paste slashes unescaped */
 
-    for (size_t i = 0; i < LONGEST_LOGIN && authority[i] && !is_among(authority[i], SPACES); i++) {
+    for (size_t i = 0; authority[i] && !is_among(authority[i], SPACES); i++) {
         const char *at = authority + i;
 
-        if (is_among(*at, "/?#") && (length || !in_password))
+        if ((is_among(*at, "/?#") && (length || !in_password)) || string_starts(at, "://"))
             break;
         /* A colon may also stand in an IPv6 address, or before a port. */
         if (*at == ':' && *authority != '[' && at[1 + strspn(at + 1, "0123456789")] != '/')
@@ -67,8 +66,15 @@ static const char *mask_up_to(struct text *out, const char *text, const char *en
 {
     const char *end = text;
 
-    while (*end && !is_among(*end, ends))
-        end += *end == '\\' && end[1] ? 2 : 1;
+    /* In a script, a part of the value may be quoted. */
+    for (char quote = '\0'; *end && (quote || !is_among(*end, ends)); end++) {
+        if (*end == '\\' && end[1])
+            end++;
+        else if (*end == quote)
+            quote = '\0';
+        else if (!quote && is_among(*end, QUOTES) && is_among(' ', ends))
+            quote = *end;
+    }
     text_add(out, end > text ? MASK : "");
     return end;
 }
@@ -79,6 +85,7 @@ static const char *value_ends(char before_name, bool is_script)
     switch (before_name) {
     case '\0':
     case '=':
+    case '+': /* as in Hydra's +KEY=VALUE */
         return is_script ? SPACES : "";
     case '?':
     case '&':

@@ -19,6 +19,8 @@ TEST(secrets_are_masked_and_the_rest_is_kept)
         {"env PGPASSWORD=S API_KEY_2=S x", "env 'PGPASSWORD=***' 'API_KEY_2=***' x"},
         {"x +wandb.apiKey=S -Ddb.passWord=S", "x '+wandb.apiKey=***' '-Ddb.passWord=***'"},
         {"srun --export=ALL,HF_TOKEN=S,N=1 x", "srun '--export=ALL,HF_TOKEN=***,N=1' x"},
+        {"x '+db.token=S S'", "x '+db.token=***'"},
+        {"sh -c 'x --token=S\"S S\"S a'", "sh -c 'x --token=*** a'"},
         {"x --env=HF_TOKEN=S", "x '--env=HF_TOKEN=***'"},
         {"x --db=postgres://ann:S@S@host:5432/a", "x '--db=postgres://ann:***@host:5432/a'"},
         {"x redis://:S/S@host/0", "x 'redis://:***@host/0'"},
