@@ -141,6 +141,11 @@ class Devices(collector_case.Case):
         self.play("launch strided 1 6", *refusal)
         self.assertEqual(self.timings(), {TRACED: 6})
 
+    def test_withheld_dram_counters_cost_no_others(self):
+        self.play("launch strided 1 1", "dram-unavailable")
+        self.assertEqual(self.counters(), [("strided", 0, 31)])
+        self.assertEqual(self.counters("dram_read_bytes"), [("strided", 0, "dram-not-counted")])
+
     def test_a_mig_instance_has_nvmls_spelling(self):
         for behaviours, prefix in [((), "GPU-"), (("mig",), "MIG-")]:
             self.trace("launch plain 1 1", *behaviours)

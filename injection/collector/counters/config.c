@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "injection/collector/cupti/activity.h"
+
 /*
  * These fit in one pass on every chip from Volta on, so that no kernel is replayed. Sector counts
  * would take a second, and so would any further counter of shared memory. The conflict counters
@@ -96,8 +98,13 @@ static bool check_passes(struct counter_config *config, struct attempt *attempt)
                           "the counters need several passes here, and kernels are never replayed");
 }
 
-bool counter_config_for_chip(struct counter_config *config, const char *chip,
-                             struct attempt *attempt)
+static bool is_dram(const struct counter *counter)
+{
+    return counter->metric == METRIC_DRAM_READ_BYTES || counter->metric == METRIC_DRAM_WRITE_BYTES;
+}
+
+static bool schedule(struct counter_config *config, const char *chip, bool with_dram,
+                     struct attempt *attempt)
 {
     PARAMETERS(CUpti_Profiler_Host_Initialize_Params, host, pHostObject,
                .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = chip,
@@ -107,9 +114,35 @@ bool counter_config_for_chip(struct counter_config *config, const char *chip,
         return false;
     config->host = host->pHostObject;
     for (size_t row = 0; row < COUNT_OF(counters); row++)
-        if (!choose_name(config, row, attempt))
+        if ((with_dram || !is_dram(&counters[row])) && !choose_name(config, row, attempt))
             return false;
-    return build_image(config, attempt) && check_passes(config, attempt);
+    return build_image(config, attempt);
+}
+
+static void forget_schedule(struct counter_config *config)
+{
+    PARAMETERS(CUpti_Profiler_Host_Deinitialize_Params, host, pHostObject,
+               .pHostObject = config->host);
+
+    if (config->host)
+        cupti.cuptiProfilerHostDeinitialize(host);
+    free(config->image);
+    *config = (struct counter_config){
+        .availability = config->availability, .chip = config->chip, .support = config->support};
+}
+
+/* A metric that the chip has and this device withholds fails late, and spoils the host object. */
+bool counter_config_for_chip(struct counter_config *config, const char *chip,
+                             struct attempt *attempt)
+{
+    struct attempt with_dram = {.announce = attempt->announce};
+
+    if (schedule(config, chip, true, &with_dram))
+        return check_passes(config, attempt);
+    if (!config->has_dram)
+        return attempt_refuse(attempt, with_dram.call, with_dram.code, with_dram.detail);
+    forget_schedule(config);
+    return schedule(config, chip, false, attempt) && check_passes(config, attempt);
 }
 
 static bool check_support(struct counter_config *config, int device, struct attempt *attempt)
@@ -154,19 +187,15 @@ bool counter_config_for_device(struct counter_config *config, CUcontext context,
         !ATTEMPT(attempt, cupti, cuptiDeviceGetChipName, chip))
         return false;
     config->chip = chip->pChipName;
+    /* The calls that were refused on the way may have switched activity records off. */
     return read_availability(config, context, attempt) &&
-           counter_config_for_chip(config, config->chip, attempt);
+           counter_config_for_chip(config, config->chip, attempt) && activity_enable(attempt);
 }
 
 void counter_config_free(struct counter_config *config)
 {
-    PARAMETERS(CUpti_Profiler_Host_Deinitialize_Params, host, pHostObject,
-               .pHostObject = config->host);
-
-    if (config->host)
-        cupti.cuptiProfilerHostDeinitialize(host);
+    forget_schedule(config);
     free(config->availability);
-    free(config->image);
     *config = (struct counter_config){0};
 }
 

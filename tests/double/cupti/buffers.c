@@ -364,7 +364,8 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
         return CUPTI_ERROR_INVALID_PARAMETER;
     if (*valueSize < (is_switch ? sizeof(uint8_t) : sizeof(size_t)))
         return CUPTI_ERROR_PARAMETER_SIZE_NOT_SUFFICIENT;
-    if (attr == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER && request)
+    if (attr == CUPTI_ACTIVITY_ATTR_PER_THREAD_ACTIVITY_BUFFER && request &&
+        double_is_tool(__builtin_return_address(0)))
         violation("per-thread buffers must be chosen before the callbacks are registered");
     if (attr == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER)
         declared_zeroed = *(uint8_t *)value;
