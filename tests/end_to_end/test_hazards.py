@@ -49,7 +49,7 @@ class OtherProfilers(collector_case.Case):
     def test_one_that_is_refused(self):
         libraries = [self.library_named(name) for name in ("libtorch_cpu.so", "libproton.so")]
         begin = "dlopen {} dlopen {} context 0 module WIDE".format(*libraries)
-        detail = "It was refused by T after CUDA started. The other tool is probably Proton."
+        detail = "That happened within T of CUDA's start. The other tool is probably Proton."
         for text in ["launch plain 1 2", "threads 1 launch plain 1 2 launch strided 1 1 join"]:
             with self.subTest(text):
                 self.play(text, "refused-after=2", begin=begin)
@@ -61,7 +61,7 @@ class OtherProfilers(collector_case.Case):
         done = self.play(f"dlopen {library} launch plain 1 10 print", "finalized-after=3")
         self.assertEqual(done.stdout, "10\n")
         self.assertEqual(self.timings(), {TRACED: 2, UNDER_COUNTERS: 1})
-        detail = "It had done so by T after CUDA started. The other tool is probably cupti-python."
+        detail = "That happened within T of CUDA's start. The other tool is probably cupti-python."
         self.assertEqual(self.only_note(), ("tracing-ended", detail))
         self.assertEqual(self.query("SELECT complete FROM process"), [(1,)])
 

@@ -61,7 +61,7 @@ void losses_note_rivalry(uint64_t expected_records)
 
     if (note_missing_records(expected_records) || !rivals_refused_ns())
         return;
-    text_printf(&detail, "It was refused by %.1f s after CUDA started.",
+    text_printf(&detail, "That happened within %.1f s of CUDA's start.",
                 timeline_elapsed_seconds(rivals_refused_ns()));
     note(CAUSE_PROFILER_DISPLACED, &detail);
 }
@@ -70,7 +70,7 @@ void losses_note_finalized(void)
 {
     struct text detail = {0};
 
-    text_printf(&detail, "It had done so by %.1f s after CUDA started.",
+    text_printf(&detail, "That happened within %.1f s of CUDA's start.",
                 timeline_elapsed_seconds(clock_wall_ns()));
     note(CAUSE_TRACING_ENDED, &detail);
 }
