@@ -81,6 +81,13 @@ struct memory_instructions {
 bool cubin_kernel_instructions(struct cubin *cubin, size_t kernel,
                                struct memory_instructions *instructions);
 
+/* What a kernel may do to shared memory besides loading and storing. True where in doubt. */
+struct shared_use {
+    bool atomics, async_copies;
+};
+
+struct shared_use cubin_kernel_shared_use(struct cubin *cubin, size_t kernel);
+
 /*
  * The compiled figures but for occupancy and spills in loops: enough to rank kernels,
  * at a fraction of a record's cost. False when memory runs out.

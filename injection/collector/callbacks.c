@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "injection/collector/code/loads.h"
+#include "injection/collector/launch/faults.h"
 #include "injection/collector/launch/launches.h"
 #include "injection/collector/launch/window.h"
 #include "injection/collector/sampling/gate.h"
@@ -55,6 +56,13 @@ static void on_switch(CUpti_CallbackId id, const CUpti_CallbackData *data)
         window_switch(id == CUPTI_DRIVER_TRACE_CBID_cuProfilerStart);
 }
 
+static void on_wait(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    (void)id;
+    if (data->callbackSite == CUPTI_API_EXIT)
+        faults_note(result_of(data));
+}
+
 static void on_unload(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     (void)id, (void)data;
@@ -80,6 +88,13 @@ static api_handler *const api_handlers[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     [CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz] = launches_on_launch,
     [CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch] = launches_on_launch,
     [CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz] = launches_on_launch,
+    [CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize] = on_wait,
+    [CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2] = on_wait,
+    [CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize] = on_wait,
+    [CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize_ptsz] = on_wait,
+    [CUPTI_DRIVER_TRACE_CBID_cuEventSynchronize] = on_wait,
+    [CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2] = on_wait,
+    [CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2_ptds] = on_wait,
     [CUPTI_DRIVER_TRACE_CBID_cuProfilerStart] = on_switch,
     [CUPTI_DRIVER_TRACE_CBID_cuProfilerStop] = on_switch,
     [CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture] = on_begin_capture,

@@ -49,6 +49,7 @@ static bool describe(const struct kept_cubin *kept, const char *name, struct are
         return false;
     candidate->kernel.arch = cubin_arch(cubin);
     candidate->kernel.resources = cubin_kernel_resources(cubin, index);
+    candidate->kernel.shared_use = cubin_kernel_shared_use(cubin, index);
     return true;
 }
 

@@ -10,6 +10,7 @@ struct kernel {
     enum cause cause; /* why its code, and so its resources, are unknown; or CAUSE_NONE */
     struct arch arch;
     struct kernel_resources resources;
+    struct shared_use shared_use;
 };
 
 /*

@@ -6,6 +6,7 @@
 #include "injection/collector/cupti/contexts.h"
 #include "injection/collector/cupti/rivals.h"
 #include "injection/collector/launch/decode.h"
+#include "injection/collector/launch/faults.h"
 #include "injection/collector/launch/rejected.h"
 #include "injection/collector/launch/window.h"
 #include "injection/collector/sampling/gate.h"
@@ -155,6 +156,8 @@ static void leave(struct pending_launch *launch, const CUpti_CallbackData *data)
     *launch->origin = ORIGIN_UNKNOWN;
     if (launch->chosen)
         finish_sample(launch, launched);
+    if (!launched)
+        faults_note(result);
     if (!launched && launch->target)
         rejected_note(launch->target, result);
     if (launch->chosen && launch->sample.counted)

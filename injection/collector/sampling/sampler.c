@@ -127,6 +127,18 @@ static void record_counted(const struct sampled_launch *sample, const struct fig
         shapes_add_counters(launch.shape_id, sample->ordinal, figures);
 }
 
+/* No counter of atomics or copies fits in the pass, but most kernels' code rules them out. */
+static void complete_shared(const struct kernel *kernel, struct figures *figures)
+{
+    struct figure *of = figures->of, none = figure_exact(0, SOURCE_COMPILED);
+
+    if (kernel && !kernel->cause && !kernel->shared_use.atomics)
+        of[METRIC_SHARED_ATOMIC_WAVEFRONTS] = of[METRIC_SHARED_ATOMIC_CONFLICTS] = none;
+    if (kernel && !kernel->cause && !kernel->shared_use.async_copies)
+        of[METRIC_SHARED_COPY_WAVEFRONTS] = of[METRIC_SHARED_COPY_CONFLICTS] = none;
+    figures_total_shared(figures);
+}
+
 static void end_counters(struct sampled_launch *sample, bool launched)
 {
     struct figures figures = {0};
@@ -135,8 +147,10 @@ static void end_counters(struct sampled_launch *sample, bool launched)
     recorder_sampling_end();
     sample->end_ns = timeline_now_ns();
     release(sample, (int64_t)figures.of[METRIC_DURATION_NS].value);
-    if (launched)
+    if (launched) {
+        complete_shared(target_kernel(sample->target), &figures);
         record_counted(sample, &figures, cause);
+    }
     teardown_allow();
 }
 
