@@ -1,7 +1,9 @@
 #include "analysis/binary/arch.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
 
@@ -25,24 +27,55 @@ const struct arch_limits *arch_limits(unsigned number)
     return NULL;
 }
 
+bool arch_is_plausible(struct arch arch)
+{
+    return arch_limits(arch.number) || arch.number < limits[0].number ||
+           arch.number > limits[COUNT_OF(limits) - 1].number;
+}
+
+static const char *after_prefix(const char *text)
+{
+    static const char *const prefixes[] = {"sm", "compute", "cc"};
+
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
+        size_t length = strlen(prefixes[i]);
+
+        if (strncasecmp(text, prefixes[i], length) == 0)
+            return text + length + strspn(text + length, "_- ");
+    }
+    return text;
+}
+
+/* What CMake and PyTorch add to say which forms of code to build. */
+static const char *after_code_form(const char *text)
+{
+    static const char *const forms[] = {"-real", "-virtual", "+ptx"};
+
+    for (size_t i = 0; i < COUNT_OF(forms); i++)
+        if (strncasecmp(text, forms[i], strlen(forms[i])) == 0)
+            return text + strlen(forms[i]);
+    return text;
+}
+
 bool arch_parse(const char *text, struct arch *arch)
 {
-    if (string_starts(text, "sm_"))
-        text += strlen("sm_");
-    else if (string_starts(text, "compute_"))
-        text += strlen("compute_");
+    static const char blanks[] = " \t\r\n";
+    const char *at = after_prefix(text + strspn(text, blanks));
+    size_t digits = strspn(at, "0123456789");
+    bool is_dotted = at[digits] == '.' && isdigit((unsigned char)at[digits + 1]);
+    size_t all_digits = is_dotted ? digits + 1 : digits;
 
-    size_t digits = strspn(text, "0123456789");
-    const char *suffix = text + digits;
-
-    if (digits < 2 || digits > 3 || text[0] == '0')
+    if (all_digits < 2 || all_digits > 3 || *at == '0')
         return false;
-    if (*suffix && !string_equal(suffix, "a") && !string_equal(suffix, "f"))
-        return false;
-    *arch = (struct arch){.suffix = *suffix};
-    for (size_t i = 0; i < digits; i++)
-        arch->number = arch->number * 10 + (text[i] - '0');
-    return true;
+    *arch = (struct arch){0};
+    for (; all_digits > 0; all_digits--, at++) {
+        at += *at == '.';
+        arch->number = arch->number * 10 + (*at - '0');
+    }
+    if (*at && strchr("aAfF", *at))
+        arch->suffix = (char)tolower((unsigned char)*at++);
+    at = after_code_form(at);
+    return !at[strspn(at, blanks)];
 }
 
 struct arch_name arch_name(struct arch arch)

@@ -14,7 +14,7 @@ struct arch_name {
     char text[12];
 };
 
-/* Accepts "sm_90", "sm_90a", "compute_90" and "90". */
+/* Accepts "sm_90", "sm_90a", "compute_90", "90", "9.0" and "90-real", in any case. */
 bool arch_parse(const char *text, struct arch *arch);
 /* "sm_90a". */
 struct arch_name arch_name(struct arch arch);
@@ -38,6 +38,9 @@ struct arch_limits {
     uint32_t shared_granule_bytes;
     uint32_t barriers_per_sm; /* 0 where they set no limit */
 };
+
+/* False for a number in the gaps between the known ones. Older and newer code can be inspected. */
+bool arch_is_plausible(struct arch arch);
 
 /* NULL outside sm_70 to sm_121. */
 const struct arch_limits *arch_limits(unsigned number);

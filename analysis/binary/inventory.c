@@ -117,7 +117,7 @@ static bool name_is_wanted(const struct taker *taker, struct share *share, const
 
     struct arena scratch = {0};
     const char *name = name_demangle(&scratch, mangled_name);
-    bool wanted = name && regexec(taker->options->kernel, name, 0, NULL, 0) == 0;
+    bool wanted = name && pattern_matches_kernel(taker->options->kernel, name);
 
     share->out_of_memory |= !name;
     arena_free(&scratch);

@@ -2,14 +2,13 @@
  */
 #pragma once
 
-#include <regex.h>
-
 #include "analysis/binary/cubin.h"
+#include "analysis/binary/pattern.h"
 #include "base/array.h"
 
 /* Zeroed, it takes every kernel, on one thread. */
 struct inventory_options {
-    const regex_t *kernel;  /* matched against demangled names */
+    const struct pattern *kernel;
     struct arch arch;       /* without a suffix, it takes the suffixed variants too */
     uint32_t block_threads; /* for occupancy; 0 for each kernel's best */
     size_t keep;            /* how many of the worst to describe; the rest are only counted */

@@ -98,3 +98,79 @@ char *name_without_arguments(struct arena *arena, const char *name)
         bare[last_group_start(bare, strlen(bare), '<', '>')] = '\0';
     return bare;
 }
+
+size_t name_cast_length(const char *at)
+{
+    size_t length = at[0] == '(' ? 1 + strcspn(at + 1, "()") : 0;
+
+    return length && at[length] == ')' && isdigit((unsigned char)at[length + 1]) ? length + 1 : 0;
+}
+
+char *name_without_scopes(struct arena *arena, const char *name)
+{
+    char *result = arena_strdup(arena, name);
+    size_t length = 0;
+
+    while (result && *name) {
+        size_t word = 0;
+
+        while (is_name_character(name[word]))
+            word++;
+        if (string_starts(name, ANONYMOUS "::")) {
+            name += strlen(ANONYMOUS "::");
+        } else if (word && string_starts(name + word, "::")) {
+            name += word + 2;
+        } else if (name_cast_length(name)) {
+            name += name_cast_length(name);
+        } else if (string_starts(name, " >")) {
+            name++;
+        } else {
+            word = MAX(word, 1);
+            memcpy(result + length, name, word);
+            length += word;
+            name += word;
+        }
+    }
+    if (result)
+        result[length] = '\0';
+    return result;
+}
+
+/* The length of the number that starts at `at`: "{lambda()#2}", "$_2" or "triton_poi_fused_add_2".
+ */
+static size_t number_length(const char *name, const char *at)
+{
+    size_t digits = strspn(at, "0123456789");
+
+    if (at == name)
+        return 0;
+    if (at[-1] == '#' || (at - name >= 2 && string_starts(at - 2, "$_")))
+        return digits;
+    return at[-1] == '_' && !at[digits] && string_starts(name, "triton_") ? digits : 0;
+}
+
+bool name_is_numbered(const char *name)
+{
+    for (const char *at = name; *at; at++)
+        if (isdigit((unsigned char)*at) && number_length(name, at))
+            return true;
+    return false;
+}
+
+char *name_without_numbers(struct arena *arena, const char *name)
+{
+    char *result = arena_strdup(arena, name);
+    size_t length = 0;
+
+    for (const char *at = name; result && *at;) {
+        size_t number = isdigit((unsigned char)*at) ? number_length(name, at) : 0;
+
+        if (number)
+            at += number;
+        else
+            result[length++] = *at++;
+    }
+    if (result)
+        result[length] = '\0';
+    return result;
+}

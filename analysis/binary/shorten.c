@@ -2,7 +2,6 @@
  * Short names. Each name takes the plainest form that fits and that no other name takes. Where
  * forms collide, the part in which the names differ is shown; a number is the last resort.
  */
-#include <ctype.h>
 #include <stdio.h>
 
 #include "analysis/binary/names.h"
@@ -12,7 +11,6 @@
 
 #define GAP ".."
 #define SEPARATING_ROUNDS 3
-#define ANONYMOUS "(anonymous namespace)::"
 
 struct name {
     const char *whole;
@@ -25,50 +23,6 @@ struct shortener {
     struct name *names;
     size_t count;
 };
-
-static bool is_word(char c)
-{
-    return isalnum((unsigned char)c) || c == '_' || (c & 0x80);
-}
-
-/* The length of a cast such as "(cutlass::Mode)" in front of a number, or 0. */
-static size_t cast_length(const char *at)
-{
-    size_t length = at[0] == '(' ? 1 + strcspn(at + 1, "()") : 0;
-
-    return length && at[length] == ')' && isdigit((unsigned char)at[length + 1]) ? length + 1 : 0;
-}
-
-/* Drops namespaces and casts, and the space in "> >". */
-static char *without_scopes(struct arena *arena, const char *name)
-{
-    char *result = arena_strdup(arena, name);
-    size_t length = 0;
-
-    while (result && *name) {
-        size_t word = 0;
-
-        while (is_word(name[word]))
-            word++;
-        if (string_starts(name, ANONYMOUS)) {
-            name += strlen(ANONYMOUS);
-        } else if (word && string_starts(name + word, "::")) {
-            name += word + 2;
-        } else if (cast_length(name)) {
-            name += cast_length(name);
-        } else if (string_starts(name, " >")) {
-            name++;
-        } else {
-            word = MAX(word, 1);
-            memcpy(result + length, name, word);
-            length += word;
-            name += word;
-        }
-    }
-    if (result)
-        result[length] = '\0';
-    return result;
-}
 
 /* Replaces whatever lies inside more than `kept_depth` angle brackets with a gap. */
 static void fold_below(char *name, int kept_depth)
@@ -119,7 +73,7 @@ static const char *fit(struct arena *arena, const char *name, size_t width)
     if (!name || strlen(name) <= width)
         return name;
 
-    char *shorter = without_scopes(arena, name);
+    char *shorter = name_without_scopes(arena, name);
 
     for (int depth = 4; shorter && depth >= 1 && strlen(shorter) > width; depth--)
         fold_below(shorter, depth);
@@ -149,7 +103,8 @@ static const char *show_difference(const struct shortener *shortener, const char
 
     if (length <= width || difference + tail_width / 2 <= width - strlen(GAP))
         return cut(shortener->arena, name, width);
-    while (start > head && difference - start < tail_width / 2 && is_word(name[start - 1]))
+    while (start > head && difference - start < tail_width / 2 &&
+           is_name_character(name[start - 1]))
         start--;
     start = whole_characters(name, MIN(start, length - tail_width));
 
@@ -164,7 +119,7 @@ static const char *unscoped_form(struct arena *arena, const char *whole)
 {
     const char *bare = name_without_signature(arena, whole);
 
-    return bare ? without_scopes(arena, bare) : NULL;
+    return bare ? name_without_scopes(arena, bare) : NULL;
 }
 
 static const char *scoped_form(struct arena *arena, const char *whole)

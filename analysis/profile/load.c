@@ -19,11 +19,6 @@ struct builder {
     struct range_times *ranges;
 };
 
-static bool matches(const regex_t *pattern, const char *text)
-{
-    return !pattern || regexec(pattern, text, 0, NULL, 0) == 0;
-}
-
 static bool apply_filters(struct builder *builder)
 {
     struct summary *summary = builder->summary;
@@ -36,9 +31,10 @@ static bool apply_filters(struct builder *builder)
         return false;
     for (size_t i = 0; i < profile->kernels.count; i++)
         summary->kernel_selected[i] =
-            matches(builder->options.kernel, profile->kernels.items[i].name);
+            pattern_matches_kernel(builder->options.kernel, profile->kernels.items[i].name);
     for (size_t i = 0; summary->range_selected && i < profile->ranges.count; i++)
-        summary->range_selected[i] = matches(builder->options.range, profile->ranges.items[i]);
+        summary->range_selected[i] =
+            pattern_matches_text(builder->options.range, profile->ranges.items[i]);
     return true;
 }
 

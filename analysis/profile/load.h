@@ -1,15 +1,14 @@
 /* Reads a profile into a summary. */
 #pragma once
 
-#include <regex.h>
-
+#include "analysis/binary/pattern.h"
 #include "analysis/profile/summary.h"
 
 /* Zeroed, it selects everything. */
 struct summary_options {
-    const regex_t *kernel; /* matched against demangled names */
-    const regex_t *range;  /* keeps the launches whose NVTX path matches */
-    bool by_range;         /* a variant for each range as well */
+    const struct pattern *kernel;
+    const struct pattern *range; /* keeps the launches whose NVTX path matches */
+    bool by_range;               /* a variant for each range as well */
 };
 
 /*

@@ -64,9 +64,10 @@ static struct figure dram_rate(struct figures *figures, const struct launches *l
         return rate;
     if (!figure_known(duration) || duration.value <= 0)
         return figure_missing(duration.cause ? duration.cause : CAUSE_RECORDS_UNTIMED);
-    if (rate.source == SOURCE_SIMULATED && rate.bound != BOUND_AT_LEAST)
+    if (rate.source == SOURCE_SIMULATED && rate.bound != BOUND_AT_LEAST) {
         rate.bound = BOUND_ESTIMATE;
-    rate.cause = CAUSE_NONE;
+        rate.cause = CAUSE_NONE;
+    }
     return figure_divided(figure_scaled(rate, SECOND_NS), duration.value);
 }
 

@@ -99,7 +99,6 @@ static void split_by_run(struct span rest, struct launches *launches)
             .warm = spread_of_span(run, TIMING_TRACED, PART_WARM),
             .warm_up = spread_of_span(run, TIMING_TRACED, PART_WARM_UP),
             .under_counters = spread_of_span(run, TIMING_UNDER_COUNTERS, PART_ALL),
-            .launches = count_launches(run),
         };
     }
 }

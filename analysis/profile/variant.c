@@ -61,6 +61,11 @@ bool variant_timed_under_counters(const struct variant *variant)
            figure_known(variant->figures->of[METRIC_DURATION_NS]);
 }
 
+const char *variant_device_name(const struct variant *variant)
+{
+    return variant->launches ? variant->launches->device->name : NULL;
+}
+
 double variant_total_ns(const struct variant *variant)
 {
     const struct launches *launches = variant->launches;

@@ -12,7 +12,6 @@ struct run_times {
     uint32_t run;                /* index in profile.runs */
     struct spread warm, warm_up; /* traced */
     struct spread under_counters;
-    uint64_t launches; /* timed or not */
 };
 
 struct rank_times {
@@ -77,6 +76,8 @@ struct figure variant_figure(const struct variant *variant, enum metric metric);
 bool metric_is_promised(enum metric metric);
 /* Whether the variant's duration comes from launches under counters, for want of traced ones. */
 bool variant_timed_under_counters(const struct variant *variant);
+/* The model of GPU that ran it; NULL for a kernel that was not launched. */
+const char *variant_device_name(const struct variant *variant);
 /* Traced and under counters; 0 where there is no time. */
 double variant_total_ns(const struct variant *variant);
 /* For ranking and thresholds, never for showing: these take a missing figure as 0. */

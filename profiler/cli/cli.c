@@ -95,9 +95,9 @@ const char *cli_closest(const char *word, const char *const *candidates)
     return closest;
 }
 
-const regex_t *pattern_regex(const struct pattern *pattern)
+const struct pattern *pattern_if_given(const struct pattern *pattern)
 {
-    return pattern->typed ? &pattern->compiled : NULL;
+    return pattern->typed ? pattern : NULL;
 }
 
 static _Noreturn void reject_option(const struct command *command, const char *word)

@@ -1,9 +1,9 @@
 /* Commands and their options as data: parsing, --help, the man page and completion follow it. */
 #pragma once
 
-#include <regex.h>
 #include <stddef.h>
 
+#include "analysis/binary/pattern.h"
 #include "base/file.h"
 
 enum status {
@@ -14,12 +14,6 @@ enum status {
     STATUS_RUN_FAILED = 125,
     STATUS_CANNOT_EXECUTE = 126,
     STATUS_NOT_FOUND = 127,
-};
-
-struct pattern {
-    const char *typed; /* NULL if the option was not given */
-    const char *text;  /* of `compiled`, which also matches what was typed as a plain name */
-    regex_t compiled;
 };
 
 /* Each names the type of the field that receives it. */
@@ -72,7 +66,7 @@ struct operands {
 struct operands cli_parse(const struct command *command, int argc, char **argv, void *options);
 
 /* NULL where the option was not given. */
-const regex_t *pattern_regex(const struct pattern *pattern);
+const struct pattern *pattern_if_given(const struct pattern *pattern);
 
 /* Print "warpstat: MESSAGE" on standard error, with control characters made harmless. */
 void cli_say(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -3,30 +3,35 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+#include <strings.h>
 
 #include "analysis/binary/arch.h"
-#include "analysis/binary/names.h"
+#include "analysis/profile/quantity.h"
+#include "base/clock.h"
 #include "profiler/cli/help.h"
 
-#define DIGITS "0123456789"
-#define REGEX_SPECIALS "\\.[()*+?{|^$"
-#define LONGEST_PATTERN 1024
-#define LONGEST_DURATION_MS (365 * 24 * 3600e3)
+#define LONGEST_DURATION_NS (365 * 24 * 3600e9)
+/* Past this, a double no longer holds every whole number. */
+#define LARGEST_SUFFIXED_COUNT 0x1p53
 
-/* What follows a plain decimal number and its spaces; NULL if the value starts with none. */
-static const char *after_number(const char *value, double *number)
+static bool read_count(const char *value, uint64_t *count)
 {
-    size_t length = strspn(value, DIGITS ".");
-    char *end;
+    double number;
 
-    *number = strtod(value, &end);
-    return length && end == value + length ? end + strspn(end, " ") : NULL;
+    if (string_to_count(value, count))
+        return true;
+    /* "1.000" is one to some people and a thousand to others. */
+    if (!quantity_parse(value, UNIT_COUNT, 1, &number) || number != floor(number) ||
+        number > LARGEST_SUFFIXED_COUNT || (strchr(value, '.') && !strpbrk(value, "kKmMgGeE")))
+        return false;
+    *count = (uint64_t)number;
+    return true;
 }
 
 static bool parse_count(const struct cli_option *option, const char *value, uint64_t *count,
                         struct error *err)
 {
-    if (string_to_count(value, count) && *count >= option->least &&
+    if (read_count(value, count) && *count >= option->least &&
         (!option->most || *count <= option->most))
         return true;
     if (option->most)
@@ -38,21 +43,14 @@ static bool parse_count(const struct cli_option *option, const char *value, uint
 static bool parse_duration(const struct cli_option *option, const char *value,
                            uint64_t *duration_ms, struct error *err)
 {
-    static const struct {
-        const char *suffix;
-        double milliseconds;
-    } units[] = {{"", 1e3}, {"ms", 1}, {"s", 1e3}, {"m", 60e3}, {"min", 60e3}, {"h", 3600e3}};
-    double number;
-    const char *unit = after_number(value, &number);
+    double duration_ns;
 
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (string_equal(unit, units[i].suffix) &&
-            number * units[i].milliseconds <= LONGEST_DURATION_MS) {
-            *duration_ms = (uint64_t)ceil(number * units[i].milliseconds);
-            return *duration_ms >= option->least || error_set(err, "it must be more than 0");
-        }
-    }
-    return error_set(err, "'%s' is not a time such as 200ms, 1.5s or 5m, of at most a year", value);
+    if (!quantity_parse(value, UNIT_NANOSECONDS, SECOND_NS, &duration_ns) ||
+        duration_ns > LONGEST_DURATION_NS)
+        return error_set(err, "'%s' is not a time such as 200ms, 1.5s or 1m30s, of at most a year",
+                         value);
+    *duration_ms = (uint64_t)ceil(duration_ns / MILLISECOND_NS);
+    return *duration_ms >= option->least || error_set(err, "it must be more than 0");
 }
 
 static bool parse_choice(const struct cli_option *option, const char *value, int *index,
@@ -61,7 +59,7 @@ static bool parse_choice(const struct cli_option *option, const char *value, int
     struct text choices = {0};
 
     for (*index = 0; option->choices[*index]; ++*index)
-        if (string_equal(option->choices[*index], value))
+        if (strcasecmp(option->choices[*index], value) == 0)
             return true;
     help_add_choices(&choices, option, ", ");
     error_format(err, "'%s' is not one of %s", value, text_string(&choices));
@@ -71,10 +69,7 @@ static bool parse_choice(const struct cli_option *option, const char *value, int
 
 static bool parse_percent(const char *value, double *fraction, struct error *err)
 {
-    const char *unit = after_number(value, fraction);
-
-    *fraction /= 100;
-    if (unit && (!*unit || string_equal(unit, "%")) && *fraction <= 1)
+    if (quantity_parse(value, UNIT_FRACTION, 0.01, fraction) && *fraction <= 1)
         return true;
     return error_set(err, "'%s' is not a percentage from 0 to 100, such as 2.5", value);
 }
@@ -82,16 +77,22 @@ static bool parse_percent(const char *value, double *fraction, struct error *err
 static bool parse_block(const char *value, uint64_t *threads, struct error *err)
 {
     double product = 1, side;
-    const char *rest = after_number(value, &side);
 
-    for (; rest && side == floor(side); rest = after_number(rest + 1, &side)) {
+    for (const char *rest = quantity_skip_blanks(value);
+         quantity_take_number(&rest, &side) && side == floor(side);) {
         product *= side;
+        rest = quantity_skip_blanks(rest);
         if (!*rest && product >= 1 && product <= ARCH_MAX_BLOCK_THREADS) {
             *threads = (uint64_t)product;
             return true;
         }
-        if (*rest != 'x')
+        if (string_starts(rest, "\u00d7"))
+            rest += strlen("\u00d7");
+        else if (*rest && strchr("xX*", *rest))
+            rest++;
+        else
             break;
+        rest = quantity_skip_blanks(rest);
     }
     return error_set(err, "'%s' is not a block of 1 to %u threads, such as 256 or 32x8", value,
                      ARCH_MAX_BLOCK_THREADS);
@@ -103,59 +104,18 @@ static bool parse_arch(const char *value, const char **name, struct arena *arena
 
     if (!arch_parse(value, &arch))
         return error_set(err, "'%s' is not an architecture such as sm_86", value);
+    if (!arch_is_plausible(arch))
+        return error_set(err, "no GPU has the architecture %s", arch_name(arch).text);
     *name = arena_strdup(arena, arch_name(arch).text);
     return *name || error_no_memory(err);
 }
 
-/* A name with a lambda or a function pointer in it is no regular expression. */
-static bool resembles_name(const char *value)
-{
-    int depth = 0;
-
-    for (const char *c = value; *c; c++)
-        depth += (strchr("([{", *c) != NULL) - (strchr(")]}", *c) != NULL);
-    return depth == 0 && *value != '*' && (string_ends(value, ")") || string_ends(value, ">"));
-}
-
-/* People paste names from a report or from ptxas, so a pattern also matches the name that it is. */
+/* The arena's copy keeps the pattern's memory reachable until the process ends. */
 static bool parse_pattern(const char *value, struct pattern *pattern, struct arena *arena,
                           struct error *err)
 {
-    struct pattern *made = arena_new(arena, struct pattern, 1);
-    struct text expression = {0};
-    char reason[128];
-
-    if (strlen(value) > LONGEST_PATTERN)
-        return error_set(err, "a pattern may be at most %d bytes long", LONGEST_PATTERN);
-
-    const char *name = name_demangle(arena, value);
-
-    if (!made || !name)
-        return error_no_memory(err);
-    int code = regcomp(&made->compiled, value, REG_EXTENDED | REG_NOSUB);
-
-    if (code == 0) {
-        regfree(&made->compiled);
-        text_add(&expression, value);
-    } else if (!resembles_name(value)) {
-        regerror(code, &made->compiled, reason, sizeof reason);
-        return error_set(err, "'%s' is not a regular expression: %s%s", value, reason,
-                         *value == '*' ? "; it matches anywhere in a name, so leave out the *"
-                                       : "");
-    }
-    if (strlen(name) <= LONGEST_PATTERN &&
-        (strpbrk(name, REGEX_SPECIALS) || !string_equal(name, value))) {
-        text_add(&expression, code == 0 ? "|" : "");
-        for (const char *c = name; *c; c++)
-            text_printf(&expression, strchr(REGEX_SPECIALS, *c) ? "\\%c" : "%c", *c);
-    }
-    made->typed = value;
-    made->text = expression.failed ? NULL : arena_strdup(arena, text_string(&expression));
-    text_free(&expression);
-    if (!made->text || regcomp(&made->compiled, made->text, REG_EXTENDED | REG_NOSUB) != 0)
-        return error_no_memory(err);
-    *pattern = *made;
-    return true;
+    return pattern_compile(pattern, value, err) &&
+           (arena_copy(arena, pattern, sizeof *pattern) || error_no_memory(err));
 }
 
 static bool add_to_list(string_list *list, const char *value, struct arena *arena,

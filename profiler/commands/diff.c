@@ -47,8 +47,8 @@ static const char *closest_key(const char *typed, const char *const *keys)
         {"median", METRIC_DURATION_NS},
         {"regs", METRIC_REGISTERS},
         {"spills", METRIC_SPILL_STORE_BYTES},
-        {"conflicts", METRIC_SHARED_LOAD_CONFLICTS},
-        {"bank_conflicts", METRIC_SHARED_LOAD_CONFLICTS},
+        {"conflicts", METRIC_SHARED_CONFLICTS},
+        {"bank_conflicts", METRIC_SHARED_CONFLICTS},
     };
 
     for (size_t i = 0; i < COUNT_OF(headings); i++)
@@ -60,13 +60,11 @@ static const char *closest_key(const char *typed, const char *const *keys)
 static int reject_rule(const struct rule *rule, const struct error *err)
 {
     const char *keys[METRIC_COUNT + 1] = {0};
-    char typed[64] = "";
 
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         keys[metric] = metric_table[metric].key;
-    memcpy(typed, rule->text, MIN(strcspn(rule->text, "<>= "), sizeof typed - 1));
 
-    const char *closest = closest_key(typed, keys);
+    const char *closest = closest_key(rule->key, keys);
 
     if (rule->metric != METRIC_COUNT)
         return cli_usage_error(&diff_command, "%s", err->message);
@@ -110,7 +108,7 @@ static int compare(struct operands paths, const struct diff_options *options,
                    const struct rule *rules)
 {
     struct comparison_options selection = {
-        .kernel = pattern_regex(&options->kernel),
+        .kernel = pattern_if_given(&options->kernel),
         .renames = options->renames.items,
         .rename_count = options->renames.count,
         .least_effect = options->least_effect,

@@ -57,7 +57,7 @@ static bool take_inventory(struct inventory *inventory, struct operands paths,
     bool on_terminal = isatty(STDERR_FILENO) && !string_equal(getenv("TERM"), "dumb");
     struct progress progress = {clock_monotonic_ns() + PROGRESS_INTERVAL_NS};
     struct inventory_options selection = {
-        .kernel = pattern_regex(&options->kernel),
+        .kernel = pattern_if_given(&options->kernel),
         .block_threads = options->block,
         .keep = options->top != TOP_UNSET   ? options->top
                 : is_table && !options->all ? DEFAULT_TOP

@@ -112,8 +112,8 @@ static bool report(struct operands files, const struct report_options *options, 
                    struct error *err)
 {
     const struct summary_options selection = {
-        .kernel = pattern_regex(&options->kernel),
-        .range = pattern_regex(&options->range),
+        .kernel = pattern_if_given(&options->kernel),
+        .range = pattern_if_given(&options->range),
         .by_range = options->by_range,
     };
     const char *name = files.count ? files.items[0] : store_newest(arena, err);

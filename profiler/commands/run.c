@@ -259,6 +259,15 @@ static const char *misuse(const struct run_options *options, struct operands wor
     return NULL;
 }
 
+static bool check_arch(const struct run_options *options, struct error *err)
+{
+    const char *name = options->arch ?: environment_value(ENV_ARCH);
+    struct arch arch;
+
+    return !name || !options->simulate || (arch_parse(name, &arch) && arch_limits(arch.number)) ||
+           error_set(err, "%s is not an architecture that can be simulated, as sm_90 is", name);
+}
+
 static bool check_gpu(const struct run_options *options, struct error *err)
 {
     const char *name = options->gpu ?: environment_value(ENV_GPU);
@@ -288,6 +297,8 @@ static int run_main(int argc, char **argv)
 
     if (problem)
         return cli_usage_error(&run_command, "%s", problem);
+    if (!check_arch(&launcher.options, &err))
+        return cli_usage_error(&run_command, "--arch: %s", err.message);
     if (!check_gpu(&launcher.options, &err))
         return cli_usage_error(&run_command, "--gpu: %s", err.message);
     if (launcher.options.cupti && !file_exists(launcher.options.cupti))

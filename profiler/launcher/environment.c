@@ -163,7 +163,7 @@ bool environment_prepare(struct environment *environment, const struct run_optio
         set(environment, ENV_CUPTI, path_absolute(&environment->arena, options->cupti));
     if (options->counters >= 0)
         set(environment, ENV_COUNTERS, counters_mode_names[options->counters]);
-    set(environment, ENV_KERNEL, options->kernel.text);
+    set(environment, ENV_KERNEL, options->kernel.typed);
     set(environment, ENV_GPU, options->gpu);
     set(environment, ENV_ARCH, options->arch);
     set_count(environment, ENV_LAUNCH_SKIP, options->launch_skip);

@@ -235,20 +235,31 @@ CREATE VIEW shapes AS
     FROM shape;
 
 CREATE VIEW traffic AS
-    -- Each metric's mean per launch, from the best samples: measured before simulated, then warm
-    -- before cold.
-    WITH ranked AS (
-        SELECT entry, metric, value, figure.source, bound,
-               max(weight - (ordinal = 0), 1) AS weight,
+    -- Each metric's mean per launch, measured before simulated. A first launch stands for itself
+    -- and later samples for the rest; DRAM bytes and time use it only where there is no other.
+    WITH sums AS (
+        SELECT entry, metric, figure.source, max(bound) AS bound,
+               sum(ordinal = 0) AS firsts, total(value * (ordinal = 0)) AS of_firsts,
+               sum(weight - (ordinal = 0)) AS laters,
+               total(1.0 * value * (weight - (ordinal = 0))) AS of_laters,
                rank() OVER (PARTITION BY entry, metric
-                            ORDER BY figure.source <> 'measured', ordinal + weight = 1) AS place
+                            ORDER BY figure.source = 'simulated') AS place
         FROM sample_figure AS figure
         JOIN sample ON sample.id = figure.sample_id
         JOIN shapes ON shapes.id = sample.shape_id
-        WHERE value IS NOT NULL)
-    SELECT entry, metric, total(1.0 * value * weight) / sum(weight) AS value, source,
-           max(bound) AS bound
-    FROM ranked WHERE place = 1 GROUP BY entry, metric;
+        WHERE value IS NOT NULL GROUP BY entry, metric, figure.source),
+    launched AS (
+        SELECT entry, sum(launches) AS launches
+        FROM (SELECT shape_id, count(*) AS launches FROM launch GROUP BY shape_id)
+        JOIN shapes ON shapes.id = shape_id GROUP BY entry)
+    SELECT entry, metric,
+           CASE WHEN laters = 0 THEN of_firsts / firsts
+                WHEN metric = 'duration_ns' OR metric GLOB 'dram_*' THEN of_laters / laters
+                ELSE of_laters / laters + (of_firsts - firsts * of_laters / laters)
+                                          / max(coalesce(launches, 0), firsts + laters)
+           END AS value,
+           source, bound
+    FROM sums LEFT JOIN launched USING (entry) WHERE place = 1;
 
 CREATE VIEW kernel_summary AS
     -- A row for each kernel and shape, the most time first. Times are of traced launches alone.

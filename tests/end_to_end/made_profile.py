@@ -32,13 +32,13 @@ CLEAN_TRAFFIC = {
 }
 
 
-def validate(report):
+def validate(report, command="report"):
     """Checks a JSON report against the published schema, and returns it."""
     try:
         import jsonschema
     except ImportError:
         raise unittest.SkipTest("scripts/setup has not installed jsonschema") from None
-    schema = json.loads((ROOT / "schemas/tables/report.schema.json").read_text())
+    schema = json.loads((ROOT / f"schemas/tables/{command}.schema.json").read_text())
     jsonschema.Draft202012Validator(schema).validate(report)
     return report
 

@@ -5,7 +5,7 @@ import json
 import re
 
 from harness import PROGRAMS, Case, nvcc
-from made_profile import TRACED, UNDER_COUNTERS, MadeProfile
+from made_profile import TRACED, UNDER_COUNTERS, MadeProfile, validate
 
 BLEND = PROGRAMS / "revisions/blend.cu"
 STEADY = [1000, 1010, 990, 1005, 995]
@@ -48,9 +48,8 @@ class Diff(Case):
         return made.path
 
     def diff(self, *arguments, status=0):
-        return json.loads(
-            self.warpstat("diff", *arguments, "--format", "json", status=status).stdout
-        )
+        done = self.warpstat("diff", *arguments, "--format", "json", status=status)
+        return validate(json.loads(done.stdout), "diff")
 
     def change(self, before, after, metric, *flags):
         (kernel,) = self.diff(before, after, *flags)["kernels"]
@@ -203,7 +202,9 @@ class Diff(Case):
 
     def test_what_cannot_be_judged_never_passes(self):
         both, one = self.kernels("a()", "b()"), self.kernels("a()")
-        self.gate(both, one, "registers>255", 3, "vanished")
+        self.gate(both, one, "registers>+0", 3, "vanished")
+        self.gate(both, one, "registers>255", 0)
+        self.gate(both, one, "launches<1", 1, "not launched")
         self.gate(one, both, "registers>+0", 3, "no baseline")
         self.gate(one, both, "spill_store_bytes>+0", 0)
         self.gate(one, one, "shared_load_conflicts>0", 3)
@@ -212,6 +213,127 @@ class Diff(Case):
             killed.launched("a()", [1000])
         self.gate(one, killed.path, "registers>255", 3, "killed")
         self.warpstat("diff", both, one, "--fail-on", "registers>1", status=1)
+
+    def test_a_broken_run_is_named_and_never_passes(self):
+        whole = self.kernels("a()")
+        for rows, cause, words in [
+            ({"run": {"exit_code": 3}}, None, "exited with status 3"),
+            ({"run": {"exit_code": None, "signal": 11}}, None, "signal 11"),
+            ({"process": {"dropped_records": 2}}, None, "dropped"),
+            ({"process": {"untimed_records": 2}}, None, "have no time"),
+            ({}, "kernel-fault", "faulted"),
+            ({}, "launch-rejected", "launch"),
+            ({}, "records-taken", "no record"),
+            ({}, "outside-window", "a part of the run"),
+        ]:
+            with self.made(**rows) as made:
+                made.launched("a()", [1000, 1000])
+                if cause:
+                    made.note(cause)
+            self.gate(whole, made.path, "registers>255", 3, words)
+            self.gate(whole, made.path, "registers>1", 1)
+            self.assertNotIn("unchanged", self.warpstat("diff", whole, made.path).stdout)
+            self.diff(whole, made.path, "--fail-on", "registers>+0", status=3)
+
+    def test_a_fault_in_another_kernel_breaks_the_run_too(self):
+        with self.made() as made:
+            made.launched("a()", [1000, 1000])
+            made.note("kernel-fault", kernel_id=made.kernel("b()"))
+        flags = ("--kernel", "^a", "--fail-on", "registers>255")
+        self.warpstat("diff", self.kernels("a()"), made.path, *flags, status=3)
+
+    def test_a_broken_baseline_blocks_only_rules_on_change(self):
+        with self.made(process={"dropped_records": 1}) as made:
+            made.launched("a()", [1000])
+        self.gate(made.path, self.kernels("a()"), "registers>255", 0)
+        self.gate(made.path, self.kernels("a()"), "launches>+0", 3, "dropped")
+
+    def test_programs_that_fail_alike_are_judged(self):
+        before, after = (self.timed([1000], exit_code=1) for _ in range(2))
+        self.gate(before, after, "registers>+0", 0)
+
+    def test_total_time_and_launches_are_for_one_run(self):
+        before, more = self.timed(STEADY, 1000), self.timed(STEADY[:4], 1000, launches=39)
+        self.gate(before, more, "duration_ns>+5%", 0)
+        self.gate(before, more, "total_duration_ns>+5%", 1, "was 4.00 us")
+        self.gate(before, more, "launches>+0", 1, "40, was 4")
+        same = self.timed(STEADY * 2, 1000)
+        self.gate(before, same, "launches>+0", 0)
+        self.gate(before, same, "total_duration_ns>+5%", 0)
+        self.assertNotRegex(self.warpstat("diff", before, same).stdout, "total_|launches")
+        self.assertRegex(self.warpstat("diff", before, more).stdout, "(?s)total_.*launches +4 +40")
+
+    def estimated(self, value, blocks=1024, executed="ptx", low=None, high=None):
+        """A profile in which `blocks` of 1,024 were simulated, and gave that many conflicts."""
+        with self.made() as made:
+            shape = made.launched("k()", [1000, 1000], shared_bytes=128)
+            made.sample(shape, "simulated", shared_load_conflicts=(value, "estimate"))
+            made.db.execute(
+                "UPDATE sample SET blocks_sampled = ?, executed = ?", (blocks, executed)
+            )
+            made.db.execute(
+                "UPDATE sample_figure SET low = ?, high = ? WHERE bound = 'estimate'", (low, high)
+            )
+        return made.path
+
+    def test_a_sample_without_a_range_proves_only_what_it_saw(self):
+        clean, some = self.estimated(0, blocks=32), self.estimated(900, blocks=32)
+        self.gate(clean, clean, "shared_load_conflicts>0", 3, "only some blocks")
+        self.gate(clean, some, "shared_load_conflicts>0", 1)
+        self.gate(some, some, "shared_load_conflicts>+5%", 3, "only some blocks")
+        self.gate(self.estimated(0), some, "shared_load_conflicts>+5%", 1)
+
+    def test_estimates_of_different_models_are_not_compared(self):
+        before, after = self.estimated(100), self.estimated(100, executed="machine-code")
+        self.gate(before, before, "shared_load_conflicts>+0%", 0)
+        self.gate(before, after, "shared_load_conflicts>+0%", 3, "different models")
+        self.gate(before, after, "shared_store_conflicts>+0%", 0)
+
+    def test_another_shape_answers_for_compiled_figures(self):
+        def launched_with(*blocks, registers=32):
+            with self.made() as made:
+                kernel = made.kernel("k()", registers=registers)
+                for block in blocks:
+                    made.launches(made.shape(kernel, block=(block, 1, 1)), [1000, 1000])
+            return made.path
+
+        before = launched_with(32, 64)
+        self.gate(before, launched_with(128, 256, 512), "registers>+0", 0)
+        self.gate(before, launched_with(128, 256, 512, registers=40), "registers>+0", 1, "was 32")
+        self.gate(before, launched_with(32), "occupancy<-1%", 3, "vanished")
+
+    def test_renumbered_kernels_pair_by_their_code(self):
+        def numbered(name, *hashes):
+            with self.made() as made:
+                for number, code in enumerate(hashes, 1):
+                    made.launched(name % number, [1000], code_hash=code, registers=10 * code)
+            return made.path
+
+        for name in ["void each<main::{lambda()#%d}>()", "triton_poi_fused_add_%d"]:
+            before = numbered(name, 1, 5, 5, 5, 7)
+            self.gate(before, numbered(name, 5, 5, 5, 7), "registers>+0", 0)
+            self.gate(before, numbered(name, 5, 5, 5, 5, 7), "registers>+0", 1, "50, was 10")
+        self.gate(
+            *(numbered("void k<%d>()", *codes) for codes in [(1, 5), (5, 1)]), "registers>+0", 1
+        )
+
+    def test_no_value_is_cut_in_a_narrow_terminal(self):
+        counts = [123_456_789_012 + step for step in range(4)]
+        paths = [self.counted(shared_load_conflicts=count) for count in counts]
+        text = self.warpstat("diff", *paths, env={"COLUMNS": "40"}).stdout
+        for count in counts:
+            self.assertIn(f"~{count:,}", text)
+
+    def test_limits_as_people_type_them(self):
+        profile = self.counted(shared_load_conflicts=2000)
+        for limit in ["1KB", "1 kb", "1e3", "1000 bytes", "0.001MB ", "1\u00a0kB\r"]:
+            self.gate(profile, profile, f"dram_read_bytes>{limit}", 0)
+            self.gate(profile, profile, f"DRAM-read-bytes \u2265 {limit}", 1)
+        for limit in ["1\u00b5s", "1 \u03bcs", "1US", "0.001ms", "0ms1us"]:
+            self.gate(profile, profile, f"duration_ns>{limit}", 0)
+            self.gate(profile, profile, f"duration_ns>={limit}", 1)
+        self.gate(profile, profile, "shared_conflicts>2k", 0)
+        self.gate(profile, profile, "shared_conflicts>=2K", 1)
 
     def test_a_bound_is_judged_only_where_it_decides(self):
         def bounded(code_hash):
@@ -301,7 +423,10 @@ class Diff(Case):
             ([one, "--fail-on", "duration_ns>5%"], "needs a sign"),
             ([one, "--fail-on", "registers>5ms"], "not a unit of registers"),
             ([one, "--pair", "a"], "OLD=NEW"),
-            ([one, "--pair", "a=typo"], "pairs nothing"),
+            (
+                [one, "--pair", "a=typo"],
+                "pairs nothing: no later revision has a kernel called 'typo'",
+            ),
             ([one, "--fail-on", "spills>0"], "did you mean spill_store_bytes?"),
             ([one, "--fail-on", "speed>0"], "report --detail"),
             ([one, "--fail-on", "occupancy>50"], "write 50% or 0.5"),

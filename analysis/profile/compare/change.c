@@ -1,17 +1,43 @@
 /* What became of one figure between the baseline and a later revision. */
 #include <math.h>
 
+#include "analysis/profile/compare/ranges.h"
 #include "analysis/profile/compare/steps.h"
 
-static struct figure figure_of(const struct version *version, enum metric metric)
+static struct figure launches_per_run(const struct version *version)
+{
+    const struct launches *launches = version->variant->launches;
+
+    if (!launches)
+        return figure_missing(CAUSE_NOT_LAUNCHED);
+    return figure_bounded((double)launches->count / (double)MAX(launches->run_count, 1),
+                          launches->simulated_device ? SOURCE_SIMULATED : SOURCE_MEASURED,
+                          version->cut_short ? BOUND_AT_LEAST : BOUND_EXACT);
+}
+
+static struct figure total_duration(const struct version *version)
+{
+    struct figure launch = variant_figure(version->variant, METRIC_DURATION_NS);
+
+    if (!version->total_time.runs)
+        return figure_missing(launch.cause);
+    return figure_bounded(version->total_time.median_ns, SOURCE_MEASURED,
+                          version->cut_short ? BOUND_AT_LEAST : BOUND_EXACT);
+}
+
+struct figure version_figure(const struct version *version, enum metric metric)
 {
     if (!version->variant)
         return (struct figure){0};
+    if (metric == METRIC_LAUNCHES)
+        return launches_per_run(version);
+    if (metric == METRIC_TOTAL_DURATION_NS)
+        return total_duration(version);
 
     struct figure figure = variant_figure(version->variant, metric);
 
-    if (metric == METRIC_DURATION_NS && figure_known(figure) && version->timed_runs)
-        figure.value = version->time_ns;
+    if (metric == METRIC_DURATION_NS && figure_known(figure) && version->launch_time.runs)
+        figure.value = version->launch_time.median_ns;
     return figure;
 }
 
@@ -30,8 +56,11 @@ static const char *timing_obstacle(const struct version *before, const struct ve
 {
     static const char under_counters[] = "one time is traced, the other taken under counters";
 
-    if (is_dram_rate(metric) && variant_timed_under_counters(before->variant) !=
-                                    variant_timed_under_counters(after->variant))
+    if (metric == METRIC_TOTAL_DURATION_NS && (before->cut_short || after->cut_short))
+        return "a broken run may lack launches";
+    if ((is_dram_rate(metric) || metric == METRIC_TOTAL_DURATION_NS) &&
+        variant_timed_under_counters(before->variant) !=
+            variant_timed_under_counters(after->variant))
         return under_counters;
     if (metric != METRIC_DURATION_NS || before->time_kind == after->time_kind)
         return NULL;
@@ -40,27 +69,50 @@ static const char *timing_obstacle(const struct version *before, const struct ve
     return "one time is of warm launches, the other of first launches";
 }
 
+/* Counts of requests, wavefronts and sectors follow from the code and its addresses alone. */
+static bool depends_on_gpu(enum metric metric, struct figure figure)
+{
+    return figure.source == SOURCE_MEASURED || metric_table[metric].unit != UNIT_COUNT;
+}
+
+/* An estimate without a range leaves no way to allow for another model's errors. */
+static bool needs_same_model(struct figure figure)
+{
+    return figure.source == SOURCE_SIMULATED && figure.bound == BOUND_ESTIMATE &&
+           !figure_has_range(figure);
+}
+
+static const char *occupancy_obstacle(const struct launches *a, const struct launches *b)
+{
+    if (!a != !b)
+        return "one occupancy is at a launch shape, the other at the best block size";
+    return a && !string_equal(a->device->arch, b->device->arch) ? "different GPUs" : NULL;
+}
+
 /* Why two known figures do not measure the same thing, or NULL. */
 static const char *find_obstacle(const struct version *before, const struct version *after,
                                  enum metric metric)
 {
-    const struct variant *a = before->variant;
-    const struct variant *b = after->variant;
-    enum source source = figure_of(before, metric).source;
-    bool both_ran = a->launches && b->launches;
+    const struct variant *a = before->variant, *b = after->variant;
+    struct figure was = version_figure(before, metric), is = version_figure(after, metric);
+    /* Traffic that the code rules out is zero for counters and for the simulator alike. */
+    bool compiled = was.source == SOURCE_COMPILED || is.source == SOURCE_COMPILED;
 
-    if (source != figure_of(after, metric).source)
+    if (metric == METRIC_LAUNCHES)
+        return NULL;
+    if (was.source != is.source && !compiled)
         return "one figure is measured, the other simulated";
     if (!string_equal(a->arch, b->arch))
         return "different architectures";
-    if (metric == METRIC_OCCUPANCY && !a->launches != !b->launches)
-        return "one occupancy is at a launch shape, the other at the best block size";
-    /* A GPU has a say in occupancy and traffic, but none in what the compiler made. */
-    if (!both_ran || (source == SOURCE_COMPILED && metric != METRIC_OCCUPANCY))
+    if (metric == METRIC_OCCUPANCY)
+        return occupancy_obstacle(a->launches, b->launches);
+    if (compiled || !a->launches || !b->launches)
         return NULL;
-    if (!string_equal(variant_device_name(a), variant_device_name(b)))
+    if (depends_on_gpu(metric, is) && !string_equal(variant_device_name(a), variant_device_name(b)))
         return "different GPUs";
-    if (is_dram_traffic(metric) && source == SOURCE_MEASURED &&
+    if ((needs_same_model(was) || needs_same_model(is)) && !variants_share_model(a, b))
+        return "the estimates are from different models: record the baseline again";
+    if (is_dram_traffic(metric) && is.source == SOURCE_MEASURED &&
         a->launches->sampled_cold != b->launches->sampled_cold)
         return "one was counted with a cold cache, the other with a warm one";
     return timing_obstacle(before, after, metric);
@@ -88,48 +140,60 @@ static void compare_times(struct shift shift, double least_effect, struct change
         change->verdict = VERDICT_UNCLEAR;
 }
 
-/* Whether the true value behind `low` is below the one behind `high`, whatever they are. */
-static bool surely_below(struct figure low, struct figure high)
-{
-    return !figure_may_be_higher(low) && !figure_may_be_lower(high);
-}
-
-static void compare_values(struct figure before, enum metric metric, double least_effect,
-                           struct change *change)
+static enum verdict compare_values(struct figure before, enum metric metric, double least_effect,
+                                   const struct change *change)
 {
     struct figure after = change->figure;
-    bool rose = after.value > before.value;
-    bool is_noisy = after.source == SOURCE_MEASURED || is_dram_rate(metric);
+    struct range was = range_stated(before), is = range_stated(after);
+    bool is_noisy =
+        (after.source == SOURCE_MEASURED && metric != METRIC_LAUNCHES) || is_dram_rate(metric);
 
-    change->fraction =
-        after.value == before.value ? 0 : (after.value - before.value) / before.value;
     if (after.value == before.value)
-        change->verdict = after.bound == before.bound ? VERDICT_SAME : VERDICT_UNCLEAR;
-    else if (is_noisy && fabs(change->fraction) < least_effect)
-        change->verdict = VERDICT_UNCLEAR;
-    else if (rose ? surely_below(before, after) : surely_below(after, before))
-        change->verdict = direction(metric, rose);
-    else
-        change->verdict = VERDICT_DIFFERENT;
+        return after.bound == before.bound ? VERDICT_SAME : VERDICT_UNCLEAR;
+    if (is_noisy && fabs(change->fraction) < least_effect)
+        return VERDICT_UNCLEAR;
+    if (change->is_direct || is.low > was.high || is.high < was.low)
+        return direction(metric, after.value > before.value);
+    return VERDICT_DIFFERENT;
+}
+
+struct change versions_change(const struct version *before, const struct version *after,
+                              enum metric metric, double least_effect)
+{
+    struct figure was = version_figure(before, metric), is = version_figure(after, metric);
+    struct change change = {is, VERDICT_NONE, NULL, NAN, NAN, NAN};
+
+    if (before == after || !figure_known(was) || !figure_known(is))
+        return change;
+    change.obstacle = find_obstacle(before, after, metric);
+    if (change.obstacle) {
+        change.verdict = VERDICT_INCOMPARABLE;
+    } else if (metric_is_timed(metric)) {
+        compare_times(metric == METRIC_DURATION_NS ? after->launch_time.shift
+                                                   : after->total_time.shift,
+                      least_effect, &change);
+    } else {
+        change.fraction = is.value == was.value ? 0 : (is.value - was.value) / was.value;
+        change.is_direct = !metric_is_per_run(metric) &&
+                           figure_is_fully_simulated(before->variant, was) &&
+                           figure_is_fully_simulated(after->variant, is) &&
+                           variants_share_model(before->variant, after->variant);
+        change.verdict = compare_values(was, metric, least_effect, &change);
+    }
+    return change;
 }
 
 struct change comparison_change(const struct comparison *comparison, const struct lineage *lineage,
                                 size_t revision, enum metric metric)
 {
-    const struct version *before = &lineage->versions[0];
-    const struct version *after = &lineage->versions[revision];
-    struct change change = {figure_of(after, metric), VERDICT_NONE, NULL, NAN, NAN, NAN};
+    return versions_change(&lineage->versions[0], &lineage->versions[revision], metric,
+                           comparison->least_effect);
+}
 
-    if (revision == 0 || !figure_known(change.figure) || !figure_known(figure_of(before, metric)))
-        return change;
-    change.obstacle = find_obstacle(before, after, metric);
-    if (change.obstacle)
-        change.verdict = VERDICT_INCOMPARABLE;
-    else if (metric == METRIC_DURATION_NS)
-        compare_times(after->shift, comparison->least_effect, &change);
-    else
-        compare_values(figure_of(before, metric), metric, comparison->least_effect, &change);
-    return change;
+bool change_is_noise(struct change change, double least_effect)
+{
+    return change.verdict == VERDICT_UNCLEAR ||
+           (change.verdict == VERDICT_TOO_FEW_RUNS && fabs(change.fraction) < least_effect);
 }
 
 static bool version_has_changed(const struct comparison *comparison, const struct lineage *lineage,
@@ -142,18 +206,16 @@ static bool version_has_changed(const struct comparison *comparison, const struc
         return true;
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         struct change change = comparison_change(comparison, lineage, revision, metric);
-        bool one_sided = figure_known(change.figure) != figure_known(figure_of(baseline, metric));
+        bool one_sided =
+            figure_known(change.figure) != figure_known(version_figure(baseline, metric));
 
         /* A rate follows the time, which has a verdict of its own. */
         if (is_dram_rate(metric))
             continue;
         if (one_sided && !baseline->variant->launches == !version->variant->launches)
             return true;
-        if (change.verdict == VERDICT_TOO_FEW_RUNS &&
-            fabs(change.fraction) < comparison->least_effect)
-            continue;
         if (change.verdict != VERDICT_NONE && change.verdict != VERDICT_SAME &&
-            change.verdict != VERDICT_UNCLEAR)
+            !change_is_noise(change, comparison->least_effect))
             return true;
     }
     return false;
@@ -179,7 +241,7 @@ const char *verdict_name(enum verdict verdict, enum metric metric)
         [VERDICT_INCOMPARABLE] = "not comparable",
     };
 
-    if (metric == METRIC_DURATION_NS && (verdict == VERDICT_BETTER || verdict == VERDICT_WORSE))
+    if (metric_is_timed(metric) && (verdict == VERDICT_BETTER || verdict == VERDICT_WORSE))
         return verdict == VERDICT_BETTER ? "faster" : "slower";
     return names[verdict];
 }

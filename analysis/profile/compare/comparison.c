@@ -127,9 +127,13 @@ bool comparison_load(struct comparison *comparison, const char *const *paths, si
         if (!load_revision(&comparison->revisions[i], options, err))
             return false;
     }
+    if (!comparison_examine_runs(comparison))
+        return error_no_memory(err);
     if (!comparison_pair(comparison, options->renames, options->rename_count, err))
         return false;
     array_each (lineage, &comparison->lineages) {
+        for (size_t i = 0; i < count; i++)
+            lineage->versions[i].cut_short = comparison->revisions[i].broken != NULL;
         if (!lineage_measure_times(lineage, count))
             return error_no_memory(err);
         lineage->changed = lineage_has_changed(comparison, lineage);

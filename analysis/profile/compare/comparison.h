@@ -11,12 +11,24 @@ struct revision {
     bool is_binary;
     struct summary summary;
     struct inventory inventory; /* of a binary */
+
+    /* Why it may lack kernels or launches that its program has, as a sentence; or NULL. */
+    const char *broken;
+    /* How its runs went otherwise than the baseline's, as a sentence; or NULL. */
+    const char *unlike_baseline;
 };
+
+/* Why no rule can pass on this revision, or NULL. */
+static inline const char *revision_trouble(const struct revision *revision)
+{
+    return revision->broken ? revision->broken : revision->unlike_baseline;
+}
 
 /* How a kernel was recognized in a later revision. The order is from the surest down. */
 enum pairing {
     PAIRED_EXACTLY,
     PAIRED_ACROSS_SHAPE,
+    PAIRED_ACROSS_NUMBER, /* of a lambda */
     PAIRED_ACROSS_SIGNATURE,
     PAIRED_ACROSS_TEMPLATE,
     PAIRED_BY_USER,
@@ -25,14 +37,21 @@ enum pairing {
 /* Which launches a time is taken from. Times of different kinds are never compared. */
 enum time_kind { TIME_WARM, TIME_FIRST_LAUNCH, TIME_UNDER_COUNTERS, TIME_NONE };
 
+/* A time that each run gives once. */
+struct run_time {
+    size_t runs;
+    double median_ns;
+    struct shift shift; /* from the baseline's */
+};
+
 /* One kernel in one revision. */
 struct version {
-    const struct variant *variant; /* NULL where the revision lacks the kernel */
+    const struct variant *variant;  /* NULL where the revision lacks the kernel at this shape */
+    const struct variant *namesake; /* there, the same kernel at another shape, or NULL */
     enum pairing pairing;
     enum time_kind time_kind;
-    size_t timed_runs;
-    double time_ns;     /* the median of the runs' medians */
-    struct shift shift; /* of the time, from the baseline's */
+    struct run_time launch_time, total_time; /* of the median launch, and of all launches */
+    bool cut_short;                          /* its revision is broken, and may lack launches */
 };
 
 /* One kernel through the revisions. */
@@ -51,9 +70,9 @@ struct comparison {
 };
 
 struct comparison_options {
-    const regex_t *kernel;      /* may be NULL */
-    struct arch arch;           /* selects within binaries; zeroed for all */
-    const char *const *renames; /* "OLD=NEW" */
+    const struct pattern *kernel; /* may be NULL */
+    struct arch arch;             /* selects within binaries; zeroed for all */
+    const char *const *renames;   /* "OLD=NEW" */
     size_t rename_count;
     double least_effect; /* a measured change below this fraction is no clear change */
     unsigned threads;
@@ -81,28 +100,23 @@ struct change {
     const char *obstacle; /* with VERDICT_INCOMPARABLE: "different GPUs" and the like */
     double fraction;      /* 0.1 is 10% more; infinite from 0; NaN where nothing was compared */
     double low, high;     /* its 95% interval, for a time with enough runs; else NaN */
+    bool is_direct;       /* two whole simulations by one model, whose errors are taken to cancel */
 };
+
+/* Whether its verdict comes from the spread between runs. */
+static inline bool metric_is_timed(enum metric metric)
+{
+    return metric == METRIC_DURATION_NS || metric == METRIC_TOTAL_DURATION_NS;
+}
+
+bool change_is_noise(struct change change, double least_effect);
 
 struct change comparison_change(const struct comparison *comparison, const struct lineage *lineage,
                                 size_t revision, enum metric metric);
 
-/*
- * Whether the true value may be lower, or higher, than the figure. A hardware counter is taken as
- * read: where it includes more than it names, it does so alike in every revision.
- */
-static inline bool figure_may_be_lower(struct figure figure)
-{
-    return figure.bound == BOUND_AT_MOST && figure.source != SOURCE_MEASURED;
-}
-
-static inline bool figure_may_be_higher(struct figure figure)
-{
-    return figure.bound == BOUND_AT_LEAST;
-}
-
 /* "faster", "worse", "no clear change" and so on; NULL for VERDICT_NONE. */
 const char *verdict_name(enum verdict verdict, enum metric metric);
-/* "exact", "shape", "signature", "template" or "user". */
+/* "exact", "shape", "number", "signature", "template" or "user". */
 const char *pairing_name(enum pairing pairing);
 /* "warm launches" and so on; NULL for TIME_NONE. */
 const char *time_kind_name(enum time_kind kind);

@@ -1,40 +1,60 @@
 /*
- * A bound, like a noisy time, stands for a range of values. A rule is breached or passed only when
- * the whole range says so.
+ * A bound or a sample, like a noisy time, stands for a range of values. A rule is breached or
+ * passed only when the whole range says so.
  */
 #include "analysis/profile/compare/gate.h"
 
 #include <math.h>
 
-struct range {
-    double low, high;
-};
+#include "analysis/profile/compare/ranges.h"
+#include "analysis/profile/compare/steps.h"
 
 struct ruling {
     enum outcome outcome;
     const char *reason;
 };
 
-bool gate_is_gap(enum cause cause)
-{
-    static const bool gaps[CAUSE_COUNT] = {
-        [CAUSE_DAMAGED_CODE] = true,    [CAUSE_LTO_ONLY] = true,
-        [CAUSE_INCOMPLETE] = true,      [CAUSE_RANKS_MISSING] = true,
-        [CAUSE_RECORDS_DROPPED] = true, [CAUSE_RECORDING_STOPPED] = true,
-    };
+/* One version's figure as a rule sees it. */
+struct reading {
+    struct figure figure;
+    struct range range;
+    bool includes_callees;
+};
 
-    return gaps[cause];
-}
+static const struct ruling passed = {OUTCOME_PASSED};
 
 static struct ruling unjudged(const char *reason)
 {
     return (struct ruling){OUTCOME_UNJUDGED, reason};
 }
 
-static struct range range_of(struct figure figure)
+/* ptxas counts each function's spills apart, but a thread pays for those of its callees too. */
+static struct figure callees_part(const struct variant *variant, enum metric metric)
 {
-    return (struct range){figure_may_be_lower(figure) ? 0 : figure.value,
-                          figure_may_be_higher(figure) ? INFINITY : figure.value};
+    if (metric == METRIC_SPILL_STORE_BYTES)
+        return variant_figure(variant, METRIC_CALLEE_SPILL_STORE_BYTES);
+    if (metric == METRIC_SPILL_LOAD_BYTES)
+        return variant_figure(variant, METRIC_CALLEE_SPILL_LOAD_BYTES);
+    return (struct figure){0};
+}
+
+static struct reading read_version(const struct version *version, enum metric metric)
+{
+    struct reading reading = {version_figure(version, metric)};
+
+    if (!figure_known(reading.figure))
+        return reading;
+    reading.range = range_possible(version->variant, metric, reading.figure);
+
+    struct figure callees = callees_part(version->variant, metric);
+
+    if (figure_known(callees)) {
+        reading.figure = figure_sum(reading.figure, callees);
+        reading.range.low += range_stated(callees).low;
+        reading.range.high += range_stated(callees).high;
+        reading.includes_callees = callees.value > 0;
+    }
+    return reading;
 }
 
 static bool breaches(const struct rule *rule, double value)
@@ -82,73 +102,118 @@ static const char *why_missing(struct figure figure)
                         : "the metric is not recorded for this kernel";
 }
 
-static const char *why_bounded(struct figure a, struct figure b)
+static const char *why_doubtful(const struct version *version, struct figure figure)
 {
-    enum cause cause = a.cause ? a.cause : b.cause;
-
-    return cause ? cause_table[cause].explanation : "only a bound is known";
+    if (figure.source == SOURCE_SIMULATED && version->variant->launches &&
+        version->variant->launches->skipped_blocks)
+        return "only some blocks were simulated, and the rest could cross the limit: raise "
+               "--sample-blocks, or gate on a small input";
+    if (figure_has_range(figure))
+        return "the estimate's range reaches across the limit";
+    return figure.cause ? cause_table[figure.cause].explanation : "only a bound is known";
 }
 
-static bool is_same_code(const struct lineage *lineage, size_t revision)
+static bool is_same_code(const struct variant *a, const struct variant *b)
 {
-    uint64_t hash = lineage->versions[0].variant->kernel->code_hash;
-
-    return hash && hash == lineage->versions[revision].variant->kernel->code_hash;
+    return a->kernel->code_hash && a->kernel->code_hash == b->kernel->code_hash;
 }
 
-static struct ruling judge_change(const struct comparison *comparison, const struct rule *rule,
-                                  const struct lineage *lineage, size_t revision)
+static struct ruling judge_change(const struct rule *rule, const struct version *baseline,
+                                  const struct version *version, const struct change *change)
 {
-    struct change change = comparison_change(comparison, lineage, revision, rule->metric);
-    struct figure baseline = comparison_change(comparison, lineage, 0, rule->metric).figure;
-    struct range before = range_of(baseline);
-    struct range after = range_of(change.figure);
+    struct reading before = read_version(baseline, rule->metric);
+    struct reading after = read_version(version, rule->metric);
 
     /* Whatever it was, what is zero now has not grown. */
-    if (!figure_known(baseline) && after.high == 0 && rule->above && !breaches(rule, 0))
-        return (struct ruling){OUTCOME_PASSED};
-    if (!lineage->versions[0].variant)
+    if (after.range.high == 0 && rule->above && !breaches(rule, 0) && !change->obstacle)
+        return passed;
+    if (!baseline->variant)
         return unjudged("the kernel is new, and has no baseline; --pair names its predecessor");
-    if (!figure_known(baseline))
-        return unjudged(why_missing(baseline));
-    if (change.obstacle)
-        return unjudged(change.obstacle);
-    if (rule->metric == METRIC_DURATION_NS)
-        return judge_time(rule, &change, baseline.value);
+    if (!figure_known(before.figure))
+        return unjudged(why_missing(before.figure));
+    if (change->obstacle)
+        return unjudged(change->obstacle);
+    if (metric_is_timed(rule->metric))
+        return judge_time(rule, change, before.figure.value);
 
-    struct range range = {change_between(rule, before.high, after.low),
-                          change_between(rule, before.low, after.high)};
+    bool is_unchanged_code =
+        before.figure.source == SOURCE_COMPILED && before.figure.value == after.figure.value &&
+        after.figure.source == SOURCE_COMPILED && is_same_code(baseline->variant, version->variant);
 
-    if (change.verdict == VERDICT_SAME && baseline.source == SOURCE_COMPILED &&
-        is_same_code(lineage, revision))
-        range = (struct range){0, 0};
-    return judge_range(rule, range, why_bounded(change.figure, baseline));
+    if (change->is_direct || is_unchanged_code) {
+        before.range = (struct range){before.figure.value, before.figure.value};
+        after.range = (struct range){after.figure.value, after.figure.value};
+    }
+
+    struct range range = {change_between(rule, before.range.high, after.range.low),
+                          change_between(rule, before.range.low, after.range.high)};
+
+    return judge_range(rule, range,
+                       after.range.low < after.range.high ? why_doubtful(version, after.figure)
+                                                          : why_doubtful(baseline, before.figure));
 }
 
-static struct ruling judge_kernel(const struct comparison *comparison, const struct rule *rule,
-                                  const struct lineage *lineage, size_t revision)
+/* Whether the figure is the code's own, and so the same at every launch shape. */
+static bool ignores_shape(const struct variant *variant, enum metric metric)
 {
-    struct figure figure = comparison_change(comparison, lineage, revision, rule->metric).figure;
+    return variant && metric != METRIC_OCCUPANCY &&
+           figure_known(variant->kernel->figures.of[metric]);
+}
 
-    if (!lineage->versions[revision].variant)
-        return lineage->versions[0].variant
-                   ? unjudged("the kernel has vanished; --pair names its successor")
-                   : (struct ruling){OUTCOME_PASSED};
-    if (!figure_known(figure))
-        return unjudged(why_missing(figure));
+static struct ruling judge_vanished(const struct rule *rule, const struct lineage *lineage,
+                                    size_t revision)
+{
+    const struct variant *was = lineage->versions[0].variant;
+
+    if (!was)
+        return passed;
+    if (rule->basis == RULE_VALUE)
+        return rule->metric == METRIC_LAUNCHES ? judge_range(rule, (struct range){0, 0}, NULL)
+                                               : passed;
+    /* Another shape answers for the kernel's code, and a deleted lambda has no name to follow. */
+    if (ignores_shape(lineage->versions[revision].namesake, rule->metric) ||
+        variant_is_numbered(was))
+        return passed;
+    return unjudged("the kernel has vanished; --pair names its successor");
+}
+
+static struct ruling judge_kernel(const struct comparison *comparison, struct judgement *judgement)
+{
+    const struct rule *rule = judgement->rule;
+    const struct version *version = &judgement->lineage->versions[judgement->revision];
+    struct version baseline = judgement->lineage->versions[0];
+
+    if (!baseline.variant && ignores_shape(baseline.namesake, rule->metric))
+        baseline.variant = baseline.namesake;
+
+    struct reading after = read_version(version, rule->metric);
+    struct change change =
+        versions_change(&baseline, version, rule->metric, comparison->least_effect);
+
+    judgement->after = after.figure;
+    judgement->includes_callees = after.includes_callees;
+    if (!change.obstacle)
+        judgement->before = read_version(&baseline, rule->metric).figure;
+    if (!version->variant)
+        return judge_vanished(rule, judgement->lineage, judgement->revision);
+    if (!figure_known(after.figure))
+        return unjudged(why_missing(after.figure));
     if (rule->basis != RULE_VALUE)
-        return judge_change(comparison, rule, lineage, revision);
-    return judge_range(rule, range_of(figure), why_bounded(figure, figure));
+        return judge_change(rule, &baseline, version, &change);
+    return judge_range(rule, after.range, why_doubtful(version, after.figure));
 }
 
-static struct ruling judge_revision(const struct summary *summary)
+static struct ruling judge_revision(const struct comparison *comparison, const struct rule *rule,
+                                    size_t index)
 {
-    array_each (note, &summary->notes)
-        if (gate_is_gap(note->cause))
-            return unjudged(cause_table[note->cause].explanation);
-    if (!summary->variants.count)
-        return unjudged("there is no kernel to judge");
-    return (struct ruling){OUTCOME_PASSED};
+    const struct revision *revision = &comparison->revisions[index];
+
+    /* The baseline is never judged itself, but a change from a broken one proves nothing. */
+    if (index == 0)
+        return revision->broken && rule->basis != RULE_VALUE ? unjudged(revision->broken) : passed;
+    if (revision_trouble(revision))
+        return unjudged(revision_trouble(revision));
+    return revision->summary.variants.count ? passed : unjudged("there is no kernel to judge");
 }
 
 static bool record(struct gate *gate, struct judgement judgement, struct ruling ruling)
@@ -164,14 +229,15 @@ static bool record(struct gate *gate, struct judgement judgement, struct ruling 
 static bool collect(struct gate *gate, const struct comparison *comparison, const struct rule *rule,
                     enum outcome outcome)
 {
-    for (size_t revision = 1; revision < comparison->revision_count; revision++) {
-        struct judgement judgement = {rule, NULL, revision, outcome};
-
-        if (!record(gate, judgement, judge_revision(&comparison->revisions[revision].summary)))
+    for (size_t revision = 0; revision < comparison->revision_count; revision++) {
+        if (!record(gate, (struct judgement){rule, NULL, revision, outcome},
+                    judge_revision(comparison, rule, revision)))
             return false;
-        array_each (lineage, &comparison->lineages) {
-            judgement.lineage = lineage;
-            if (!record(gate, judgement, judge_kernel(comparison, rule, lineage, revision)))
+        for (size_t i = 0; revision > 0 && i < comparison->lineages.count; i++) {
+            struct judgement judgement = {rule, &comparison->lineages.items[i], revision, outcome};
+            struct ruling ruling = judge_kernel(comparison, &judgement);
+
+            if (!record(gate, judgement, ruling))
                 return false;
         }
     }

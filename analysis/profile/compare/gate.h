@@ -9,9 +9,12 @@ enum rule_basis {
     RULE_RELATIVE_CHANGE, /* duration_ns>+5% */
 };
 
+#define RULE_KEY_BYTES 64
+
 /* It states the breach. */
 struct rule {
     const char *text; /* borrowed */
+    char key[RULE_KEY_BYTES];
     enum metric metric;
     bool above, or_equal;
     enum rule_basis basis;
@@ -29,7 +32,9 @@ struct judgement {
     const struct lineage *lineage; /* NULL where it concerns the revision as a whole */
     size_t revision;
     enum outcome outcome;
-    const char *reason; /* for OUTCOME_UNJUDGED */
+    const char *reason;          /* for OUTCOME_UNJUDGED */
+    struct figure before, after; /* as the rule sees them; `before` only where it is comparable */
+    bool includes_callees;
 };
 
 struct gate {
@@ -42,9 +47,6 @@ struct gate {
 /* Judges every kernel of every revision but the first. Free `failures` with array_free. */
 bool gate_judge(struct gate *gate, const struct comparison *comparison, const struct rule *rules,
                 size_t rule_count);
-
-/* Whether a revision with this note may lack kernels that its program has. */
-bool gate_is_gap(enum cause cause);
 
 enum outcome gate_rule_outcome(const struct gate *gate, const struct rule *rule);
 /* "passed", "unjudged" or "breached". */

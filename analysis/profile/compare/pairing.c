@@ -3,27 +3,53 @@
  * unpaired more loosely than the last, and pairs two only when no third fits the same description.
  */
 #include "analysis/binary/names.h"
+#include "analysis/binary/spelling.h"
 #include "analysis/profile/compare/steps.h"
 #include "base/map.h"
 
-enum name_part { NAME_WHOLE, NAME_WITHOUT_SIGNATURE, NAME_STEM, NAME_ARGUMENTS, NAME_NONE };
-enum detail { BY_CODE = 1, BY_TARGET = 2, BY_SHAPE = 4 };
+enum name_part {
+    NAME_WHOLE,
+    NAME_UNNUMBERED,
+    NAME_WITHOUT_SIGNATURE,
+    NAME_STEM,
+    NAME_ARGUMENTS,
+    NAME_NONE,
+};
+enum detail {
+    BY_CODE = 1,
+    BY_TARGET = 2,
+    BY_BLOCK = 4,
+    BY_GRID = 8,
+    BY_DYNAMIC_SHARED = 16,
+    BY_SHAPE = BY_BLOCK | BY_GRID | BY_DYNAMIC_SHARED,
+};
 enum side { EARLIER, LATER };
 
+/* A sweep over block sizes outlives a change of grid more often than the other way round. */
 static const unsigned detail_passes[] = {
-    BY_CODE | BY_TARGET | BY_SHAPE, BY_TARGET | BY_SHAPE, BY_TARGET, BY_SHAPE, 0,
+    BY_CODE | BY_TARGET | BY_SHAPE,
+    BY_TARGET | BY_SHAPE,
+    BY_TARGET | BY_BLOCK | BY_GRID,
+    BY_TARGET | BY_BLOCK | BY_DYNAMIC_SHARED,
+    BY_TARGET | BY_BLOCK,
+    BY_TARGET | BY_GRID,
+    BY_TARGET,
+    BY_SHAPE,
+    BY_BLOCK,
+    0,
 };
 
 struct candidate {
     const struct variant *variant;
     const char *names[NAME_NONE + 1];
     bool paired;
+    struct candidate *next; /* in its group */
 };
 
 /* Those that fit one description. */
 struct group {
     size_t count[2];
-    size_t index[2];
+    struct candidate *first[2];
 };
 
 struct matcher {
@@ -40,6 +66,8 @@ struct pass {
     enum name_part name;
     unsigned details;
     const char *renamed[2];
+    bool
+        numbered_only; /* for lambdas whose code is the same, so that any two of a group may pair */
 };
 
 bool variants_share_shape(const struct variant *a, const struct variant *b)
@@ -54,9 +82,9 @@ bool variants_share_shape(const struct variant *a, const struct variant *b)
            x->dynamic_shared_bytes == y->dynamic_shared_bytes;
 }
 
-const char *variant_device_name(const struct variant *variant)
+bool variant_is_numbered(const struct variant *variant)
 {
-    return variant->launches && variant->launches->device ? variant->launches->device->name : NULL;
+    return name_is_numbered(variant->kernel->name);
 }
 
 static struct candidate make_candidate(struct arena *arena, const struct variant *variant)
@@ -66,15 +94,31 @@ static struct candidate make_candidate(struct arena *arena, const struct variant
     const char *stem = name_without_arguments(arena, name);
 
     return (struct candidate){variant,
-                              {name, bare, stem, bare && stem ? bare + strlen(stem) : "", ""}};
+                              {
+                                  [NAME_WHOLE] = name,
+                                  [NAME_UNNUMBERED] = name_without_numbers(arena, name),
+                                  [NAME_WITHOUT_SIGNATURE] = bare,
+                                  [NAME_STEM] = stem,
+                                  [NAME_ARGUMENTS] = bare && stem ? bare + strlen(stem) : "",
+                                  [NAME_NONE] = "",
+                              }};
 }
 
-static bool is_called(const struct candidate *candidate, const char *name)
+static bool is_called(const struct variant *variant, const char *name)
 {
-    return string_equal(name, candidate->variant->kernel->mangled_name) ||
-           string_equal(name, candidate->names[NAME_WHOLE]) ||
-           string_equal(name, candidate->names[NAME_WITHOUT_SIGNATURE]) ||
-           string_equal(name, candidate->names[NAME_STEM]);
+    return string_equal(name, variant->kernel->mangled_name) ||
+           name_is_spelled(variant->kernel->name, name);
+}
+
+static bool takes_part(const struct candidate *candidate, const struct pass *pass, enum side side)
+{
+    const struct variant *variant = candidate->variant;
+
+    if (candidate->paired)
+        return false;
+    if (pass->numbered_only)
+        return variant->kernel->code_hash && variant_is_numbered(variant);
+    return !pass->renamed[side] || is_called(variant, pass->renamed[side]);
 }
 
 static void add_field(struct text *key, const char *field)
@@ -95,11 +139,12 @@ static void describe(struct text *key, const struct candidate *candidate, const 
         add_field(key, variant->arch);
         add_field(key, variant_device_name(variant));
     }
-    if (pass->details & BY_SHAPE && launches) {
-        text_append(key, launches->grid, sizeof launches->grid);
+    if (launches && pass->details & BY_BLOCK)
         text_append(key, launches->block, sizeof launches->block);
+    if (launches && pass->details & BY_GRID)
+        text_append(key, launches->grid, sizeof launches->grid);
+    if (launches && pass->details & BY_DYNAMIC_SHARED)
         text_append(key, &launches->dynamic_shared_bytes, sizeof launches->dynamic_shared_bytes);
-    }
 }
 
 static enum pairing pairing_of(const struct pass *pass, const struct variant *earlier,
@@ -107,28 +152,29 @@ static enum pairing pairing_of(const struct pass *pass, const struct variant *ea
 {
     if (pass->renamed[EARLIER])
         return PAIRED_BY_USER;
-    if (pass->name != NAME_WHOLE)
-        return pass->name == NAME_STEM ? PAIRED_ACROSS_TEMPLATE : PAIRED_ACROSS_SIGNATURE;
-    return variants_share_shape(earlier, later) ? PAIRED_EXACTLY : PAIRED_ACROSS_SHAPE;
+    if (string_equal(earlier->kernel->name, later->kernel->name))
+        return variants_share_shape(earlier, later) ? PAIRED_EXACTLY : PAIRED_ACROSS_SHAPE;
+    if (pass->name == NAME_UNNUMBERED)
+        return PAIRED_ACROSS_NUMBER;
+    return pass->name == NAME_STEM ? PAIRED_ACROSS_TEMPLATE : PAIRED_ACROSS_SIGNATURE;
 }
 
-static void pair(struct matcher *matcher, const struct group *group, const struct pass *pass)
+static void pair(struct matcher *matcher, struct candidate *earlier, struct candidate *later,
+                 const struct pass *pass)
 {
-    struct lineage *lineage = &matcher->comparison->lineages.items[group->index[EARLIER]];
-    struct candidate *later = &matcher->candidates[LATER][group->index[LATER]];
-    enum pairing pairing = pairing_of(pass, lineage->latest, later->variant);
+    struct lineage *lineage =
+        &matcher->comparison->lineages.items[earlier - matcher->candidates[EARLIER]];
 
-    matcher->candidates[EARLIER][group->index[EARLIER]].paired = later->paired = true;
-    lineage->versions[matcher->revision] = (struct version){later->variant, pairing};
+    earlier->paired = later->paired = true;
+    lineage->versions[matcher->revision] = (struct version){
+        later->variant, .pairing = pairing_of(pass, lineage->latest, later->variant)};
     lineage->latest = later->variant;
 }
 
 static bool add_to_group(struct matcher *matcher, struct map *groups, const struct pass *pass,
-                         enum side side, size_t index)
+                         enum side side, struct candidate *candidate)
 {
-    const struct candidate *candidate = &matcher->candidates[side][index];
-
-    if (candidate->paired || (pass->renamed[side] && !is_called(candidate, pass->renamed[side])))
+    if (!takes_part(candidate, pass, side))
         return true;
     describe(&matcher->key, candidate, pass);
 
@@ -143,7 +189,8 @@ static bool add_to_group(struct matcher *matcher, struct map *groups, const stru
     struct group *group = known->pointer;
 
     group->count[side]++;
-    group->index[side] = index;
+    candidate->next = group->first[side];
+    group->first[side] = candidate;
     return true;
 }
 
@@ -154,17 +201,33 @@ static bool run_pass(struct matcher *matcher, const struct pass *pass, size_t *p
 
     for (enum side side = EARLIER; side <= LATER; side++)
         for (size_t i = 0; grouped && i < matcher->count[side]; i++)
-            grouped = add_to_group(matcher, &groups, pass, side, i);
+            grouped = add_to_group(matcher, &groups, pass, side, &matcher->candidates[side][i]);
     map_each (known, &groups) {
         const struct group *group = known->pointer;
 
-        if (grouped && group->count[EARLIER] == 1 && group->count[LATER] == 1) {
-            pair(matcher, group, pass);
-            ++*paired;
-        }
+        if (!grouped ||
+            (!pass->numbered_only && (group->count[EARLIER] > 1 || group->count[LATER] > 1)))
+            continue;
+        for (struct candidate *earlier = group->first[EARLIER], *later = group->first[LATER];
+             earlier && later; earlier = earlier->next, later = later->next, ++*paired)
+            pair(matcher, earlier, later, pass);
     }
     map_free(&groups);
     return grouped;
+}
+
+/* Adding or deleting one lambda renumbers those after it, so their code counts before a number. */
+static bool pair_unchanged_lambdas(struct matcher *matcher, size_t *paired)
+{
+    static const struct pass passes[] = {
+        {NAME_WHOLE, BY_CODE | BY_TARGET | BY_SHAPE, .numbered_only = true},
+        {NAME_UNNUMBERED, BY_CODE | BY_TARGET | BY_SHAPE, .numbered_only = true},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(passes); i++)
+        if (!run_pass(matcher, &passes[i], paired))
+            return false;
+    return true;
 }
 
 /* Loosens the details within each name part from `pass.name` to `last`. */
@@ -236,10 +299,76 @@ static bool pair_revision(struct comparison *comparison, size_t revision, struct
     for (size_t i = 0; ok && revision > 0 && i < rename_count; i++)
         ok = run_passes(&matcher, renames[i].pass, NAME_NONE, &renames[i].paired);
     if (ok && revision > 0)
-        ok = run_passes(&matcher, (struct pass){NAME_WHOLE}, NAME_STEM, &paired);
+        ok = pair_unchanged_lambdas(&matcher, &paired) &&
+             run_passes(&matcher, (struct pass){NAME_WHOLE}, NAME_STEM, &paired);
     ok = ok && start_lineages(&matcher);
     text_free(&matcher.key);
     arena_free(&matcher.arena);
+    return ok;
+}
+
+static size_t count_called(const struct comparison *comparison, size_t first, size_t end,
+                           const char *name)
+{
+    size_t count = 0;
+
+    for (size_t i = first; i < end; i++)
+        array_each (variant, &comparison->revisions[i].summary.variants)
+            count += is_called(variant, name);
+    return count;
+}
+
+static bool reject_rename(const struct comparison *comparison, const struct pass *pass,
+                          struct error *err)
+{
+    size_t count = comparison->revision_count;
+    size_t old = count_called(comparison, 0, count - 1, pass->renamed[EARLIER]);
+    size_t new = count_called(comparison, 1, count, pass->renamed[LATER]);
+
+    if (!old || !new)
+        return error_set(err, "no %s revision has a kernel called '%s'", old ? "later" : "earlier",
+                         pass->renamed[old ? LATER : EARLIER]);
+    return error_set(err,
+                     "the names stand for %zu and %zu launch shapes or versions, and no block size "
+                     "or grid singles out one on each side",
+                     old, new);
+}
+
+static struct map_entry *entry_of_name(struct map *kernels, const struct variant *variant,
+                                       struct text *key)
+{
+    text_clear(key);
+    add_field(key, variant->kernel->name);
+    add_field(key, variant->arch);
+    return key->failed ? NULL : map_insert(kernels, key->data, key->length);
+}
+
+/* A name that stands for several versions of code has no namesake. */
+static bool find_namesakes(struct comparison *comparison, size_t revision)
+{
+    static struct variant several;
+    struct map kernels = {0};
+    struct text key = {0};
+    bool ok = true;
+
+    array_each (variant, &comparison->revisions[revision].summary.variants) {
+        struct map_entry *known = entry_of_name(&kernels, variant, &key);
+        const struct variant *other = known ? known->pointer : NULL;
+
+        ok = ok && known;
+        if (known)
+            known->pointer = other && other->kernel != variant->kernel ? &several : variant;
+    }
+    array_each (lineage, &comparison->lineages) {
+        struct version *version = &lineage->versions[revision];
+        struct map_entry *known =
+            version->variant ? NULL : entry_of_name(&kernels, lineage->latest, &key);
+
+        if (known && known->pointer != &several)
+            version->namesake = known->pointer;
+    }
+    map_free(&kernels);
+    text_free(&key);
     return ok;
 }
 
@@ -264,12 +393,13 @@ bool comparison_pair(struct comparison *comparison, const char *const *renames, 
     for (size_t revision = 0; revision < comparison->revision_count; revision++)
         if (!pair_revision(comparison, revision, parsed, rename_count))
             return error_no_memory(err);
+    for (size_t revision = 0; revision < comparison->revision_count; revision++)
+        if (!find_namesakes(comparison, revision))
+            return error_no_memory(err);
     for (size_t i = 0; i < rename_count; i++)
         if (!parsed[i].paired)
-            return error_set(err,
-                             "--pair %s pairs nothing: OLD must name one kernel of an earlier "
-                             "revision, and NEW one of a later",
-                             renames[i]);
+            return reject_rename(comparison, &parsed[i].pass, err) ||
+                   error_wrap(err, "--pair %s pairs nothing", renames[i]);
     return true;
 }
 
@@ -278,6 +408,7 @@ const char *pairing_name(enum pairing pairing)
     static const char *const names[] = {
         [PAIRED_EXACTLY] = "exact",
         [PAIRED_ACROSS_SHAPE] = "shape",
+        [PAIRED_ACROSS_NUMBER] = "number",
         [PAIRED_ACROSS_SIGNATURE] = "signature",
         [PAIRED_ACROSS_TEMPLATE] = "template",
         [PAIRED_BY_USER] = "user",

@@ -7,12 +7,20 @@
 bool comparison_pair(struct comparison *comparison, const char *const *renames, size_t rename_count,
                      struct error *err);
 
+/* Sets each revision's `broken` and `unlike_baseline`. False when memory runs out. */
+bool comparison_examine_runs(struct comparison *comparison);
+
 /* Fills each version's time and shift. False when memory runs out. */
 bool lineage_measure_times(struct lineage *lineage, size_t revision_count);
+
+/* The version's figure, which says nothing where it has no variant. */
+struct figure version_figure(const struct version *version, enum metric metric);
+struct change versions_change(const struct version *before, const struct version *after,
+                              enum metric metric, double least_effect);
 
 /* Whether any figure differs from the baseline's, beyond noise, or the kernel comes or goes. */
 bool lineage_has_changed(const struct comparison *comparison, const struct lineage *lineage);
 
+/* Whether only a number that the compiler dealt out names the kernel, as for a lambda. */
+bool variant_is_numbered(const struct variant *variant);
 bool variants_share_shape(const struct variant *a, const struct variant *b);
-/* The model of GPU that ran it; NULL for a kernel that was not launched. */
-const char *variant_device_name(const struct variant *variant);

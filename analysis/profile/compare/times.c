@@ -3,12 +3,12 @@
 
 #include "analysis/profile/compare/steps.h"
 
-struct run_medians {
+struct run_values {
     double ns[SHIFT_MOST_RUNS];
     size_t count;
 };
 
-static void gather(const struct version *version, enum time_kind kind, struct run_medians *medians)
+static void gather(const struct version *version, enum time_kind kind, struct run_values *medians)
 {
     const struct launches *launches = version->variant ? version->variant->launches : NULL;
 
@@ -30,7 +30,7 @@ static void gather(const struct version *version, enum time_kind kind, struct ru
 /* A bit for each kind of time that the version has. */
 static unsigned kinds_of(const struct version *version)
 {
-    struct run_medians medians;
+    struct run_values medians;
     unsigned kinds = 0;
 
     for (enum time_kind kind = TIME_WARM; kind < TIME_NONE; kind++) {
@@ -45,10 +45,36 @@ static enum time_kind best_of(unsigned kinds)
     return __builtin_ctz(kinds | 1U << TIME_NONE);
 }
 
+static void gather_totals(const struct version *version, struct run_values *totals)
+{
+    const struct launches *launches = version->variant ? version->variant->launches : NULL;
+
+    totals->count = 0;
+    for (size_t i = 0; launches && i < launches->run_count; i++) {
+        const struct run_times *run = &launches->runs[i];
+        double total_ns = run->warm.total_ns + run->warm_up.total_ns + run->under_counters.total_ns;
+
+        if (total_ns > 0 && totals->count < SHIFT_MOST_RUNS)
+            totals->ns[totals->count++] = total_ns;
+    }
+}
+
+/* `baseline` is NULL where there is nothing to compare with. */
+static bool measure(struct run_values *values, const struct run_values *baseline,
+                    struct run_time *time)
+{
+    *time = (struct run_time){values->count, NAN, {NAN, NAN, NAN}};
+    if (values->count == 0)
+        return true;
+    time->median_ns = median_of(values->ns, values->count);
+    return !baseline || baseline->count == 0 ||
+           shift_estimate(baseline->ns, baseline->count, values->ns, values->count, &time->shift);
+}
+
 bool lineage_measure_times(struct lineage *lineage, size_t revision_count)
 {
     unsigned shared_kinds = ~0U;
-    struct run_medians baseline, medians;
+    struct run_values first_medians, first_totals, medians, totals;
 
     for (size_t i = 0; i < revision_count; i++) {
         unsigned kinds = kinds_of(&lineage->versions[i]);
@@ -62,15 +88,17 @@ bool lineage_measure_times(struct lineage *lineage, size_t revision_count)
 
         version->time_kind = best_of(kinds & shared_kinds ? kinds & shared_kinds : kinds);
         gather(version, version->time_kind, &medians);
-        version->timed_runs = medians.count;
-        version->time_ns = medians.count ? median_of(medians.ns, medians.count) : NAN;
-        version->shift = (struct shift){NAN, NAN, NAN};
-        if (i == 0)
-            baseline = medians;
-        else if (baseline.count && version->time_kind == lineage->versions[0].time_kind &&
-                 !shift_estimate(baseline.ns, baseline.count, medians.ns, medians.count,
-                                 &version->shift))
+        gather_totals(version, &totals);
+
+        bool alike = i > 0 && version->time_kind == lineage->versions[0].time_kind;
+
+        if (!measure(&medians, alike ? &first_medians : NULL, &version->launch_time) ||
+            !measure(&totals, i > 0 ? &first_totals : NULL, &version->total_time))
             return false;
+        if (i == 0) {
+            first_medians = medians;
+            first_totals = totals;
+        }
     }
     return true;
 }

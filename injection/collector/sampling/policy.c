@@ -1,8 +1,7 @@
 #include "injection/collector/sampling/policy.h"
 
-#include <regex.h>
-
 #include "analysis/binary/names.h"
+#include "analysis/binary/pattern.h"
 #include "injection/gpu/deadline.h"
 
 #define DEFAULT_BUDGET_MS 5000
@@ -21,8 +20,8 @@ static const char *const communication_parts[] = {"nvshmemi_", "_on_stream_kerne
 static struct {
     const struct settings *settings;
     enum cause refusal;
-    enum { FILTER_NONE, FILTER_READY, FILTER_MALFORMED } filter_state;
-    regex_t filter;
+    struct pattern filter;
+    bool filter_is_malformed; /* then it selects nothing */
     int64_t budget_ns;
     _Atomic int64_t spent_ns;
     uint64_t matching_launches;
@@ -32,16 +31,13 @@ void policy_init(const struct settings *settings, int world_size)
 {
     bool automatic = settings->counters == COUNTERS_AUTO;
 
-    if (policy.filter_state == FILTER_READY)
-        regfree(&policy.filter);
+    pattern_free(&policy.filter);
     policy.settings = settings;
     policy.refusal = settings->counters == COUNTERS_OFF ? CAUSE_COUNTERS_OFF
                      : automatic && world_size > 1      ? CAUSE_MULTI_RANK
                                                         : CAUSE_NONE;
-    policy.filter_state = !settings->kernel ? FILTER_NONE
-                          : regcomp(&policy.filter, settings->kernel, REG_EXTENDED | REG_NOSUB) == 0
-                              ? FILTER_READY
-                              : FILTER_MALFORMED;
+    policy.filter_is_malformed =
+        settings->kernel && !pattern_compile(&policy.filter, settings->kernel, NULL);
     policy.budget_ns =
         automatic ? setting_to_ns(settings->budget_ms, DEFAULT_BUDGET_MS) : INT64_MAX;
     policy.spent_ns = 0;
@@ -70,11 +66,11 @@ static bool is_communication(const char *mangled_name)
 
 static bool passes_filter(const char *mangled_name)
 {
-    if (policy.filter_state != FILTER_READY)
-        return policy.filter_state == FILTER_NONE;
+    if (!policy.filter.typed || policy.filter_is_malformed)
+        return !policy.filter_is_malformed;
     struct arena arena = {0};
     const char *name = name_demangle(&arena, mangled_name);
-    bool passes = name && regexec(&policy.filter, name, 0, NULL, 0) == 0;
+    bool passes = name && pattern_matches_kernel(&policy.filter, name);
 
     arena_free(&arena);
     return passes;

@@ -1,4 +1,5 @@
-/* The comparison for programs: every kernel and every metric, changed or not. */
+/* The comparison for programs: every kernel and every metric, changed or not. See diff.schema.json.
+ */
 #include <math.h>
 
 #include "profiler/formats/csv.h"
@@ -28,6 +29,10 @@ static void write_revision(struct json *json, const struct revision *revision)
         json_string(json, "revision", run->revision);
     if (run && run->dirty >= 0)
         json_bool(json, "dirty", run->dirty);
+    if (revision->broken)
+        json_string(json, "broken", revision->broken);
+    if (revision->unlike_baseline)
+        json_string(json, "unlike_baseline", revision->unlike_baseline);
     report_write_missing(json, &revision->summary);
     json_end_object(json);
 }
@@ -75,9 +80,9 @@ static void write_version(struct json *json, const struct comparison *comparison
         write_shape(json, "block", variant->launches->block);
         json_number(json, "launches", (double)variant->launches->count);
     }
-    if (version->timed_runs) {
+    if (version->launch_time.runs) {
         json_string(json, "timed_by", time_kind_name(version->time_kind));
-        json_integer(json, "timed_runs", (int64_t)version->timed_runs);
+        json_integer(json, "timed_runs", (int64_t)version->launch_time.runs);
     }
     json_object(json, "metrics");
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {

@@ -77,7 +77,7 @@ static void write_row(struct json *json, const struct sheet *sheet, const struct
         struct cell verdict = sheet_change_cell(sheet, metric, change);
 
         json_object(json, NULL);
-        json_string(json, "text", sheet_value_cell(metric, change).text);
+        json_string(json, "text", sheet_value_cell(metric, change.figure).text);
         json_number(json, "key", figure_known(change.figure) ? change.figure.value : NAN);
         json_bool(json, "simulated", change.figure.source == SOURCE_SIMULATED);
         json_bool(json, "comparable", change.verdict != VERDICT_INCOMPARABLE);

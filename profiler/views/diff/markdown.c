@@ -65,7 +65,7 @@ static void write_row(struct output *out, const struct sheet *sheet, const struc
         const char *emphasis = change.verdict == VERDICT_WORSE ? "**" : "";
 
         output_add(out, " ");
-        write_text(out, sheet_value_cell(metric, change).text);
+        write_text(out, sheet_value_cell(metric, change.figure).text);
         output_add(out, " |");
         if (i == 0)
             continue;

@@ -68,7 +68,7 @@ static void remark_on_figures(struct speaker *speaker, const struct sheet *sheet
         if (!figure_known(change.figure) && cause)
             remark(speaker, "%s lacks figures: %s", name, cause_table[cause].explanation);
     }
-    if (version->timed_runs && version->time_kind != TIME_WARM)
+    if (version->launch_time.runs && version->time_kind != TIME_WARM)
         remark(speaker, "%s is timed by %s", name, time_kind_name(version->time_kind));
 }
 
@@ -118,8 +118,12 @@ static void remark_on_comparison(struct speaker *speaker, const struct sheet *sh
     for (size_t i = 0; i < comparison->revision_count; i++) {
         const struct revision *revision = &comparison->revisions[i];
 
+        if (revision->broken)
+            remark(speaker, "%s: %s", revision->name, revision->broken);
+        if (revision->unlike_baseline)
+            remark(speaker, "%s: %s", revision->name, revision->unlike_baseline);
         array_each (note, &revision->summary.notes)
-            if (gate_is_gap(note->cause) || !revision->summary.variants.count)
+            if (!revision->summary.variants.count)
                 remark(speaker, "%s: %s%s%s", revision->name, note->diagnosis.explanation,
                        note->detail ? " " : "", note->detail ? note->detail : "");
     }

@@ -10,12 +10,13 @@
 
 /* Shown whenever they are known, in this order; the others follow where they have changed. */
 static const enum metric leading[] = {
-    METRIC_DURATION_NS,           METRIC_REGISTERS,       METRIC_SPILL_STORE_BYTES,
-    METRIC_SHARED_LOAD_CONFLICTS, METRIC_DRAM_READ_BYTES, METRIC_DRAM_BYTES_PER_SECOND,
+    METRIC_DURATION_NS,      METRIC_REGISTERS,       METRIC_SPILL_STORE_BYTES,
+    METRIC_SHARED_CONFLICTS, METRIC_DRAM_READ_BYTES, METRIC_DRAM_BYTES_PER_SECOND,
 };
 
-/* They qualify other figures, and would only repeat those figures' changes. */
+/* They qualify or add up other figures, and would only repeat those figures' changes. */
 static const bool supporting[METRIC_COUNT] = {
+    [METRIC_SHARED_WAVEFRONTS] = true,
     [METRIC_DRAM_BYTES_LOW] = true,
     [METRIC_DRAM_BYTES_HIGH] = true,
     [METRIC_OCCUPANCY_BLOCK_THREADS] = true,
@@ -45,7 +46,7 @@ static size_t count_versions(const struct comparison *comparison, const struct l
 bool sheet_has_table(const struct sheet *sheet, const struct lineage *lineage)
 {
     return sheet->all || (count_versions(sheet->comparison, lineage) > 1 &&
-                          (lineage->changed || lineage->versions[0].timed_runs));
+                          (lineage->changed || lineage->versions[0].launch_time.runs));
 }
 
 static bool has_row(const struct sheet *sheet, const struct lineage *lineage, enum metric metric,
@@ -68,7 +69,7 @@ static bool has_row(const struct sheet *sheet, const struct lineage *lineage, en
             first = change.figure;
         seen = true;
         any_known |= figure_known(change.figure);
-        if (change.verdict == VERDICT_UNCLEAR)
+        if (change_is_noise(change, comparison->least_effect))
             continue;
         if (figure_known(first) && figure_known(change.figure))
             differs |= change.figure.value != first.value;
@@ -96,9 +97,8 @@ size_t sheet_rows(const struct sheet *sheet, const struct lineage *lineage,
 }
 
 /* A spill that grew from 1,304 to 1,312 bytes must not read as 1.27 KiB twice. */
-struct cell sheet_value_cell(enum metric metric, struct change change)
+struct cell sheet_value_cell(enum metric metric, struct figure figure)
 {
-    struct figure figure = change.figure;
     struct cell cell = cell_figure(metric, figure);
 
     if (figure.source == SOURCE_COMPILED && figure.bound == BOUND_EXACT &&
@@ -136,7 +136,7 @@ struct cell sheet_change_cell(const struct sheet *sheet, enum metric metric, str
 
     if (change.verdict == VERDICT_NONE || change.verdict == VERDICT_SAME)
         return cell;
-    if (isfinite(change.fraction) && (change.fraction != 0 || metric == METRIC_DURATION_NS))
+    if (isfinite(change.fraction) && (change.fraction != 0 || metric_is_timed(metric)))
         text_add(&text, fraction_text(change.fraction).text);
     if (change.verdict != VERDICT_DIFFERENT || !text.length)
         text_printf(&text, "%s%s", text.length ? " " : "", verdict_name(change.verdict, metric));
@@ -159,6 +159,15 @@ static void add_count(struct text *text, size_t count, const char *what)
         text_printf(text, "%s%s %s", text->length ? ", " : "", units_count(count).text, what);
 }
 
+/* A kernel that shows no change in a broken run may have changed in the part that is missing. */
+static bool has_troubled_run(const struct comparison *comparison)
+{
+    for (size_t i = 0; i < comparison->revision_count; i++)
+        if (!comparison->revisions[i].is_binary && revision_trouble(&comparison->revisions[i]))
+            return true;
+    return false;
+}
+
 void sheet_add_headline(struct text *text, const struct sheet *sheet)
 {
     const struct comparison *comparison = sheet->comparison;
@@ -176,7 +185,7 @@ void sheet_add_headline(struct text *text, const struct sheet *sheet)
             unchanged++;
     }
     add_count(&counts, changed, "changed");
-    add_count(&counts, unchanged, "unchanged");
+    add_count(&counts, unchanged, has_troubled_run(comparison) ? "inconclusive" : "unchanged");
     add_count(&counts, added, "added");
     add_count(&counts, vanished, "vanished");
     text_printf(text, "%s kernel%s%s%s", units_count(comparison->lineages.count).text,
@@ -200,6 +209,8 @@ void sheet_add_origin(struct text *text, const struct revision *revision)
         text_printf(text, " on %s", profile->devices.items[0].record.name);
     if (run && run->revision && strncmp(revision->name, run->revision, 7) != 0)
         text_printf(text, ", at %.12s%s", run->revision, run->dirty > 0 ? " with changes" : "");
+    if (!revision->is_binary && revision_trouble(revision))
+        text_add(text, revision->broken ? ", broken" : ", unlike the baseline");
 }
 
 void sheet_add_setting(struct text *text, const struct variant *variant)
@@ -233,13 +244,14 @@ static void add_failure(struct text *text, const struct sheet *sheet,
         text_printf(text, "%s%s", is_outranked ? "cannot be judged: " : "", failure->reason);
         return;
     }
-
-    struct change before = comparison_change(comparison, lineage, 0, metric);
-    struct change after = comparison_change(comparison, lineage, failure->revision, metric);
-
-    text_add(text, sheet_value_cell(metric, after).text);
-    if (figure_known(before.figure) && !after.obstacle)
-        text_printf(text, ", was %s", sheet_value_cell(metric, before).text);
+    if (figure_known(failure->after))
+        text_add(text, sheet_value_cell(metric, failure->after).text);
+    else
+        text_add(text, "not launched");
+    if (failure->includes_callees)
+        text_add(text, " with its callees'");
+    if (figure_known(failure->before))
+        text_printf(text, ", was %s", sheet_value_cell(metric, failure->before).text);
 }
 
 static const char *name_of(const struct sheet *sheet, const struct lineage *lineage)

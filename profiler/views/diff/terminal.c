@@ -30,13 +30,30 @@ static void say_indented(struct output *out, const char *remark)
     output_wrapped(out, 2, remark);
 }
 
+/* A long name of a revision may be cut to this width, but none of the values under it. */
+static size_t least_width(const struct comparison *comparison, const struct lineage *lineage,
+                          size_t revision, const enum metric *rows, size_t row_count)
+{
+    size_t width = LEAST_COLUMN_WIDTH;
+
+    for (size_t row = 0; row < row_count; row++) {
+        struct figure figure = comparison_change(comparison, lineage, revision, rows[row]).figure;
+
+        width = MAX(width, strlen(sheet_value_cell(rows[row], figure).text));
+    }
+    return width;
+}
+
 /* In a narrow terminal the changes of the middle revisions go first, and never a value. */
-static void add_columns(struct table *table, const struct comparison *comparison)
+static void add_columns(struct table *table, const struct comparison *comparison,
+                        const struct lineage *lineage, const enum metric *rows, size_t row_count)
 {
     table_add_column(table, (struct table_column){""});
     for (size_t i = 0; i < comparison->revision_count; i++) {
+        size_t least = least_width(comparison, lineage, i, rows, row_count);
+
         table_add_column(table, (struct table_column){comparison->revisions[i].name, .right = true,
-                                                      .least_width = LEAST_COLUMN_WIDTH});
+                                                      .least_width = least});
         if (i > 0)
             table_add_column(
                 table, (struct table_column){"", .drop_order = comparison->revision_count - 1 - i});
@@ -59,14 +76,14 @@ static void write_kernel(struct output *out, const struct sheet *sheet,
 
     output_spaces(out, 2);
     output_wrapped(out, indent, text_string(&setting));
-    add_columns(&table, comparison);
+    add_columns(&table, comparison, lineage, rows, row_count);
     for (size_t row = 0; row < row_count; row++) {
         table_add(&table, STYLE_PLAIN, metric_table[rows[row]].key);
         for (size_t i = 0; i < comparison->revision_count; i++) {
             struct change change = comparison_change(comparison, lineage, i, rows[row]);
             struct cell verdict = sheet_change_cell(sheet, rows[row], change);
 
-            table_add(&table, STYLE_PLAIN, sheet_value_cell(rows[row], change).text);
+            table_add(&table, STYLE_PLAIN, sheet_value_cell(rows[row], change.figure).text);
             if (i > 0)
                 table_add(&table, verdict.style, verdict.text);
         }

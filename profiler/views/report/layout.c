@@ -32,11 +32,6 @@ static const struct candidate {
     {{{"peak", .right = true, .drop_order = 5}, cell_peak}},
 };
 
-static const char *device_of(const struct variant *variant)
-{
-    return variant->launches ? variant->launches->device->name : NULL;
-}
-
 static const char *version_of(const struct variant *variant, const struct variant *twin,
                               struct arena *arena)
 {
@@ -44,8 +39,8 @@ static const char *version_of(const struct variant *variant, const struct varian
 
     if (!string_equal(variant->arch, twin->arch))
         return variant->arch;
-    if (!string_equal(device_of(variant), device_of(twin)))
-        return device_of(variant);
+    if (!string_equal(variant_device_name(variant), variant_device_name(twin)))
+        return variant_device_name(variant);
     if (variant->kernel == twin->kernel)
         return NULL;
     if (module && twin_module && !string_equal(path_name(module), path_name(twin_module)))

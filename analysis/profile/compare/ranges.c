@@ -1,0 +1,55 @@
+#include "analysis/profile/compare/ranges.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+struct range range_stated(struct figure figure)
+{
+    struct range range = {figure.value, figure.value};
+
+    if (figure_has_range(figure))
+        range = (struct range){figure.low, figure.high};
+    if (figure.bound == BOUND_AT_MOST && figure.source != SOURCE_MEASURED)
+        range.low = 0;
+    if (figure.bound == BOUND_AT_LEAST)
+        range.high = INFINITY;
+    return range;
+}
+
+/* No block can use a kind of memory that the kernel does not have. */
+static bool is_ruled_out(const struct variant *variant, enum metric metric)
+{
+    struct figure stack = variant_figure(variant, METRIC_STACK_BYTES);
+    const char *key = metric_table[metric].key;
+
+    if (string_starts(key, "local_"))
+        return figure_known(stack) && stack.bound == BOUND_EXACT && stack.value == 0;
+    return string_starts(key, "shared_") &&
+           launches_lack_shared_memory(variant->launches, variant->figures);
+}
+
+struct range range_possible(const struct variant *variant, enum metric metric, struct figure figure)
+{
+    bool is_sampled = figure.source == SOURCE_SIMULATED && figure.bound != BOUND_EXACT &&
+                      variant->launches && variant->launches->skipped_blocks;
+
+    if (!is_sampled || figure_has_range(figure))
+        return range_stated(figure);
+    if (figure.value == 0 && is_ruled_out(variant, metric))
+        return (struct range){0, 0};
+    return (struct range){MIN(figure.value, 1), INFINITY};
+}
+
+bool variants_share_model(const struct variant *a, const struct variant *b)
+{
+    return a->launches->simulation.executed == b->launches->simulation.executed &&
+           string_equal(variant_device_name(a), variant_device_name(b));
+}
+
+/* A lower bound without a cause is one by definition, and not for want of counting. */
+bool figure_is_fully_simulated(const struct variant *variant, struct figure figure)
+{
+    return figure.source == SOURCE_SIMULATED && variant->launches &&
+           !variant->launches->skipped_blocks && !(figure.bound == BOUND_AT_LEAST && figure.cause);
+}
