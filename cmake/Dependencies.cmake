@@ -1,7 +1,8 @@
 # Third-party libraries, as the targets dep::NAME.
 #
 # They are linked statically, so that a program's own SQLite or zstd and ours never bind to each
-# other. A distribution's libelf is the exception, since its archive is not position-independent.
+# other. The exceptions are a distribution's libelf, whose archive is not position-independent, and
+# conda-forge's utf8proc, which has no archive and which only the command uses.
 
 find_package(Threads REQUIRED)
 
@@ -46,7 +47,9 @@ if(WARPSTAT_LIBRARIES)
     warpstat_dependency(zlib zlib.h libz.a)
     warpstat_dependency(elf libelf.h libelf.a)
     target_link_libraries(dep::elf INTERFACE dep::zlib)
+    warpstat_dependency(utf8proc utf8proc.h utf8proc)
 else()
+    warpstat_dependency(utf8proc utf8proc.h libutf8proc.a)
     warpstat_dependency(elf libelf.h elf)
 endif()
 

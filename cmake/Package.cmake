@@ -24,11 +24,15 @@ install(DIRECTORY docs examples DESTINATION ${documents})
 
 if(WARPSTAT_LIBRARIES)
     install(DIRECTORY ${WARPSTAT_LIBRARIES}/licenses DESTINATION ${documents})
-    # Everything is linked statically, and conda-forge's compiler adds a search path of its own.
+    file(REAL_PATH ${utf8proc_LIBRARY} libutf8proc)
+    install(FILES ${libutf8proc} DESTINATION ${WARPSTAT_PRIVATE_DIR} RENAME libutf8proc.so.3)
+    # All else is linked statically, and conda-forge's compiler adds a search path of its own.
     install(CODE [[
         foreach(file ${CMAKE_INSTALL_MANIFEST_FILES})
-            if(file MATCHES "/(bin/warpstat|lib/warpstat/(device/)?[^/]+)$")
+            if(file MATCHES "/lib/warpstat/(device/)?[^/]+$")
                 file(RPATH_REMOVE FILE "$ENV{DESTDIR}${file}")
+            elseif(file MATCHES "/bin/warpstat$" AND CMAKE_VERSION VERSION_GREATER_EQUAL 3.21)
+                file(RPATH_SET FILE "$ENV{DESTDIR}${file}" NEW_RPATH "$ORIGIN/../lib/warpstat")
             endif()
         endforeach()
     ]])
@@ -36,7 +40,7 @@ else()
     # A compute node may lack the libelf that the login node has.
     file(REAL_PATH ${elf_LIBRARY} libelf)
     install(FILES ${libelf} DESTINATION ${WARPSTAT_PRIVATE_DIR} RENAME libelf.so.1)
-    foreach(library libelf libzstd liblz4 libxxhash libsqlite3)
+    foreach(library libelf libzstd liblz4 libxxhash libsqlite3 libutf8proc)
         install(FILES /usr/share/doc/${library}-dev/copyright
                 DESTINATION ${documents}/licenses/${library} OPTIONAL)
     endforeach()

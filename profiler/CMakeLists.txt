@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/profiler/main\\.c$")
 add_library(warpstat_profiler STATIC ${sources})
 target_link_libraries(warpstat_profiler PUBLIC
-    warpstat_profile warpstat_binary warpstat_system warpstat_schemas)
+    warpstat_profile warpstat_binary warpstat_system warpstat_schemas dep::utf8proc)
 
 # An asset such as formats/page.css becomes `const char page_css[]`.
 file(GLOB_RECURSE assets CONFIGURE_DEPENDS *.css *.js *.html *.ptx)

@@ -63,6 +63,14 @@ TEST(safe_text_is_valid_printable_and_stable_for_any_bytes)
     }
 }
 
+TEST(width_follows_unicode)
+{
+    assert_int_equal(safe_text_width("e\u0301"), 1);       /* a combining accent */
+    assert_int_equal(safe_text_width("\u0e01\u0e34"), 1);  /* a Thai vowel above its consonant */
+    assert_int_equal(safe_text_width("\u26a1\u6838a"), 5); /* an emoji and an ideograph */
+    assert_int_equal(safe_text_fit("\u6838\u6838", 3), strlen("\u6838"));
+}
+
 TEST(json_numbers_read_back_exactly)
 {
     struct output out;
@@ -138,6 +146,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(figures_have_three_digits_and_round_into_the_next_unit),
         cmocka_unit_test(safe_text_is_valid_printable_and_stable_for_any_bytes),
+        cmocka_unit_test(width_follows_unicode),
         cmocka_unit_test(json_numbers_read_back_exactly),
         cmocka_unit_test(csv_text_is_never_a_formula),
         cmocka_unit_test(a_table_cuts_names_before_it_drops_columns),
