@@ -99,7 +99,8 @@ struct field {
     uint8_t at, bits; /* within the 128-bit word */
     uint8_t value;
     uint32_t expected;
-    uint32_t style; /* enum style; beside `choices`, their count */
+    uint32_t style; /* enum style */
+    uint32_t choice_count;
     const uint32_t *choices;
 };
 

@@ -56,6 +56,7 @@ enum isa_operand_kind {
     ISA_PREDICATE_FILE,   /* PR or UPR */
     ISA_SCOREBOARD,
     ISA_GROUP_SCOREBOARD,
+    ISA_DIMENSIONS,        /* of a texture, in `number` */
     ISA_RETURN_ADDRESS,    /* `number` is 0 for the lower word, 1 for the upper */
     ISA_DESCRIPTOR,        /* of a cache policy, in `uniform` */
     ISA_MATRIX_DESCRIPTOR, /* in `uniform` and the registers after it */

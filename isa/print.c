@@ -195,6 +195,8 @@ static void put_plain_operand(struct printer *out, const struct isa_operand *ope
         return put(out, "SB%u", operand->number);
     case ISA_GROUP_SCOREBOARD:
         return put(out, "gsb%u", operand->number);
+    case ISA_DIMENSIONS:
+        return put(out, "%uD", operand->number);
     case ISA_RETURN_ADDRESS:
         return put(out, operand->number ? "Rpc.HI" : "Rpc.LO");
     case ISA_DESCRIPTOR:

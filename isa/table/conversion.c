@@ -68,9 +68,11 @@ const struct encoding isa_conversion_encodings[] = {
         INTEGERS64(TYPE, 72, 75), FROM_FLOAT([1] = F16, [2] = QUIET(F32), [4] = BF16))},
 
     #define FROM_IMMEDIATE \
-    TO_FLOAT(90, [1] = F16, [2] = QUIET(F32), [4] = BF16), SOURCE_TYPE(74, 1, U32, QUIET(S32)), \
-    FIXED(84, 2, 2), ROUND, DESTINATION, UNLESS(74, B(PLAIN)), IF(74, B(SIGNED))
-    {OP_I2F, 0x906, .twin = 0x85a, .twin_since = 120, FIELDS(FROM_IMMEDIATE)},
+    SOURCE_TYPE(74, 1, U32, QUIET(S32)), FIXED(84, 2, 2), ROUND, \
+    DESTINATION, UNLESS(74, B(PLAIN)), IF(74, B(SIGNED))
+    {OP_I2F, 0x906, .twin = 0x85a, .twin_since = 120, FIELDS(
+        TO_FLOAT(90, [1] = F16, [2] = QUIET(F32), [4] = BF16), FROM_IMMEDIATE)},
+    {OP_I2F, 0x912, FIELDS(TYPE(75, 2, [3] = F64), FROM_IMMEDIATE)},
     {OP_I2F, 0x106, NAMED_B, .twin = 0x05a, .twin_since = 120, INTEGER_TO_FLOAT(
         TO_FLOAT(90, [1] = F16, [2] = QUIET(F32), [4] = BF16),
         INTEGERS(SOURCE_TYPE, 74, 84, REFUSED, REFUSED))},

@@ -23,7 +23,8 @@
 #define FLOAT_PAIR(at) SELECTOR(at, 2, ISA_HI_LO, ISA_LO_HI, ISA_F32)
 
 const struct encoding isa_float_encodings[] = {
-    {OP_FADD, 0x021, ANY_C, FIELDS(FLUSHED, ROUND, SATURATE, DESTINATION, A(SINGLE), SECOND(SINGLE))},
+    {OP_FADD, 0x021, ANY_C, FIELDS(
+        FLUSHED, ROUND, SATURATE, DESTINATION, A(SINGLE), SECOND(SINGLE))},
     {OP_FADD, 0x054, REGISTERS | 1 << 2, .since = 120, .uniform = true, .name = "UFADD", FIELDS(
         FLUSHED, ROUND, SATURATE, DESTINATION, A(SINGLE), C(SINGLE))},
     {OP_FMUL, 0x020, ANY_B, .twin = 0x056, .twin_since = 120, FIELDS(
@@ -89,7 +90,8 @@ const struct encoding isa_float_encodings[] = {
     /* With the type F32, the result is the lower half's, as a float. */
     {OP_HADD2, 0x030, ANY_C, FIELDS(
         UNLESS(78, HALF_TYPE(90, 85)), IF(78, TYPE(78, 1, REFUSED, F32)), FLUSHED, SATURATE,
-        DESTINATION, UNLESS(78, A(HALF_PAIR)), IF(78, A(NEGATE | SWIZZLE), SINCE(86, IN_FORM(2, REFUSE))),
+        DESTINATION, UNLESS(78, A(HALF_PAIR)),
+        IF(78, A(NEGATE | SWIZZLE), SINCE(86, IN_FORM(2, REFUSE))),
         SECOND(HALF_PAIR))},
     {OP_HMUL2, 0x032, ANY_B, FIELDS(
         UNLESS(78, HALF_TYPE(90, 85)), BEFORE(86, IF(78, TYPE(78, 1, REFUSED, F32))),

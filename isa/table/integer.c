@@ -25,7 +25,9 @@
 
 const struct encoding isa_integer_encodings[] = {
     {OP_MOV, 0x002, ANY_B, FIELDS(
-        MOVED, DESTINATION, B(PLAIN), IMMEDIATE_UNLESS(0xf, 72, 4), IF(80, FIXED(72, 4, 0xf)))},
+        MOVED, SINCE(100, IN_FORM(6, UNLESS(80, FLAG(88, SPILL)))),
+        DESTINATION, B(PLAIN), IMMEDIATE_UNLESS(0xf, 72, 4), IF(80, FIXED(72, 4, 0xf)),
+        IF(88, FIXED(72, 4, 0xf)))},
     {OP_MOV, 0x402, .since = 120, FIELDS(
         ALWAYS(TYPE, B64), DESTINATION, IMMEDIATE(24, 64, PLAIN), ALL_LANES)},
     {OP_MOV, 0x082, IMMEDIATE_B | 1 << 6, .uniform = true, .name = "UMOV", FIELDS(
@@ -147,7 +149,8 @@ const struct encoding isa_integer_encodings[] = {
     PREDICATE_FILE, A(PLAIN), SELECTOR(76, 2, NOTHING, ISA_B1, ISA_B2, ISA_B3), \
     IMMEDIATE_UNLESS(0xff, 32, 8)
 #define TO_BYTE \
-    FLAGS(76, 2, NOTHING, B1, B2, B3), DESTINATION, PREDICATE_FILE, A(PLAIN), IMMEDIATE(32, 8, PLAIN)
+    FLAGS(76, 2, NOTHING, B1, B2, B3), DESTINATION, PREDICATE_FILE, A(PLAIN), \
+    IMMEDIATE(32, 8, PLAIN)
     {OP_P2R, 0x883, .uniform = true, .name = "UP2UR", FIELDS(TO_BYTE)},
     {OP_P2R, 0x803, FIELDS(TO_BYTE)},
     {OP_R2P, 0x804, FIELDS(FROM_BYTE)},

@@ -16,7 +16,8 @@
 #define ROW_BY_COLUMN \
     DESTINATION, REGISTER(24), SELECTOR(73, 1, ISA_ROW), \
     REGISTER(32), SELECTOR(74, 1, REFUSED, ISA_COLUMN), REGISTER(64), UNIFORM_CONDITION
-#define SPARSITY(at) IF(at, REGISTER(40), IMMEDIATE(48, 2, PLAIN))
+/* Bit 50 marks the metadata's register for reuse. */
+#define SPARSITY(at) IF(at, REGISTER(40), IMMEDIATE(48, 2, PLAIN), IGNORED(50, 1))
 #define FROM(type) ALWAYS(SOURCE_TYPE, type), ALWAYS(SOURCE_TYPE2, QUIET(type))
 #define FROM_BYTES SOURCE_TYPE(76, 1, U8, S8), SOURCE_TYPE2(78, 1, U8, S8)
 #define FROM_NIBBLES FIXED(83, 2, 3), SOURCE_TYPE(76, 1, U4, S4), SOURCE_TYPE2(78, 1, U4, S4)
@@ -28,7 +29,8 @@ const struct encoding isa_warp_encodings[] = {
     {OP_CS2R, 0x805, FIELDS(COUNTER)},
     {OP_CS2R, 0x8cb, .since = 120, .uniform = true, .name = "CS2UR", FIELDS(COUNTER)},
 #define TO_UNIFORM \
-    FLAG(84, OR), SINCE(100, FLAGS(86, 2, NOTHING, FILL, BROADCAST)), UNLESS(84, OPTIONAL_P_OUT), IF(84, P_OUT), \
+    FLAG(84, OR), SINCE(100, FLAGS(86, 2, NOTHING, FILL, BROADCAST)), UNLESS(84, OPTIONAL_P_OUT), \
+    IF(84, P_OUT), \
     UNIFORM_REGISTER(16), REGISTER(24)
     {OP_R2UR, 0x3c2, .until = 89, FIELDS(TO_UNIFORM)},
     {OP_R2UR, 0x2ca, .since = 90, FIELDS(TO_UNIFORM)},
@@ -85,11 +87,12 @@ const struct encoding isa_warp_encodings[] = {
               IF(75, SHAPE(85, 2, [2] = M16N8K32))),
         FROM_NIBBLES, INTEGER_PRODUCT)},
     {OP_IMMA, 0x237, .since = 80, FIELDS(
-        FLAGS(72, 1, REFUSED, SP), SHAPE(85, 2, [3] = M16N8K64), FROM_BYTES, INTEGER_PRODUCT,
-        SPARSITY(72))},
+        FLAGS(72, 1, REFUSED, SP), IGNORED(75, 1), UNLESS(75, SHAPE(85, 2, [3] = M16N8K64)),
+        IF(75, SHAPE(85, 2, [2] = M16N8K32)), FROM_BYTES, INTEGER_PRODUCT, SPARSITY(72))},
 
     {OP_BMMA, 0x23d, .until = 90, FIELDS(
-        BEFORE(80, ALWAYS(SHAPE, M8N8K128)), SINCE(80, SHAPE(75, 2, M8N8K128, M16N8K128, M16N8K256)),
+        BEFORE(80, ALWAYS(SHAPE, M8N8K128)),
+        SINCE(80, SHAPE(75, 2, M8N8K128, M16N8K128, M16N8K256)),
         BEFORE(80, ALWAYS(OPERATION, XOR)), SINCE(80, OPERATION(77, 2, XOR, REFUSED, AND)),
         SINCE(90, FIXED(78, 1, 1)),
         FLAGS(80, 1, REFUSED, POPC), ALWAYS(TYPE, QUIET(S32)), ROW_BY_COLUMN)},
@@ -100,11 +103,19 @@ const struct encoding isa_warp_encodings[] = {
         ROUND, ALWAYS(TYPE, QUIET(F64)), FROM(QUIET(F64)),
         DESTINATION, A(REAL), B(REAL), C(REAL), UNIFORM_CONDITION)},
 
-#define FROM_FP8 \
-    SHAPE(75, 1, M16N8K16, M16N8K32), TYPE(77, 1, F16, F32), \
-    SOURCE_TYPE(78, 1, E4M3, E5M2), SOURCE_TYPE2(79, 1, E4M3, E5M2)
-    {OP_QMMA, 0x27a, .since = 89, .until = 89, FIELDS(FROM_FP8, ROW_BY_COLUMN)},
-    {OP_QMMA, 0x27a, .since = 120, FIELDS(FROM_FP8, FIXED(74, 1, 1), PRODUCT)},
+#define QUARTER_PRODUCT \
+    FLAG(80, SP), UNLESS(80, SHAPE(75, 1, M16N8K16, M16N8K32)), \
+    IF(80, SHAPE(75, 2, [2] = M16N8K64)), TYPE(77, 1, F16, F32)
+    {OP_QMMA, 0x27a, .since = 89, .until = 89, FIELDS(
+        QUARTER_PRODUCT, SOURCE_TYPE(78, 1, E4M3, E5M2), SOURCE_TYPE2(79, 1, E4M3, E5M2),
+        ROW_BY_COLUMN, SPARSITY(80))},
+#define SMALL_FLOAT(role, low_at, high_at) \
+    IGNORED(low_at, 1), UNLESS(low_at, role(high_at, 2, E4M3, REFUSED, E2M3)), \
+    IF(low_at, role(high_at, 2, E5M2, E3M2, E2M1))
+    {OP_QMMA, 0x27a, .since = 120, FIELDS(
+        QUARTER_PRODUCT, UNLESS(80, UNLESS(75, FIXED(82, 4, 0))),
+        SMALL_FLOAT(SOURCE_TYPE, 78, 82), SMALL_FLOAT(SOURCE_TYPE2, 79, 84),
+        FIXED(74, 1, 1), PRODUCT, SPARSITY(80))},
 
     /* Products with block scales. */
     {OP_QMMA, 0x47a, .since = 120},
