@@ -86,10 +86,10 @@ static bool is_true(const struct isa_operand *predicate)
     return predicate->number == ISA_TRUE && !predicate->complement;
 }
 
-struct sass_flow sass_flow(struct sass instruction, unsigned arch)
+/* Out of line, so that other instructions do not pay for its frame. */
+__attribute__((noinline)) static struct sass_flow control_flow(struct sass instruction,
+                                                               unsigned arch)
 {
-    if (!transfers_control[isa_code(instruction.bytes)])
-        return (struct sass_flow){.falls_through = true};
 
     struct isa_instruction decoded = best_reading(instruction, arch);
     const struct isa_operand *through = &decoded.operands[1];
@@ -106,6 +106,13 @@ struct sass_flow sass_flow(struct sass instruction, unsigned arch)
     if (isa_has(&decoded, MOD_REL) && through->kind == ISA_ABSENT)
         return (struct sass_flow){true, true, distance, .is_call = true};
     return (struct sass_flow){.falls_through = true, .is_call = isa_has(&decoded, MOD_REL)};
+}
+
+struct sass_flow sass_flow(struct sass instruction, unsigned arch)
+{
+    if (transfers_control[isa_code(instruction.bytes)])
+        return control_flow(instruction, arch);
+    return (struct sass_flow){.falls_through = true};
 }
 
 static bool count_instructions(struct code_unit *unit, unsigned arch)
