@@ -1,5 +1,6 @@
 #include "analysis/binary/names.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -27,6 +28,21 @@ static const char *skip_static_prefix(const char *name)
     return rest + length + 2;
 }
 
+/* Numba ends a name with a serial number and its compiler's options: "[abi:v1][abi:cw51cXTL...]".
+ */
+static void drop_numba_tags(char *name)
+{
+    for (char *tags = name; (tags = strstr(tags, "[abi:v"));) {
+        int length = 0;
+
+        sscanf(tags, "[abi:v%*[0-9]][abi:%*[^]]]%n", &length);
+        if (length)
+            memmove(tags, tags + length, strlen(tags + length) + 1);
+        else
+            tags++;
+    }
+}
+
 char *name_demangle(struct arena *arena, const char *mangled)
 {
     const char *name = skip_static_prefix(mangled);
@@ -35,6 +51,10 @@ char *name_demangle(struct arena *arena, const char *mangled)
     char *plain = string_starts(name, "_Z") && strlen(name) <= MANGLED_LIMIT_BYTES
                       ? __cxa_demangle(name, NULL, NULL, &status)
                       : NULL;
+
+    if (plain)
+        drop_numba_tags(plain);
+
     char *result = arena_strdup(arena, plain ? plain : name);
 
     free(plain);

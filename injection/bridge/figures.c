@@ -87,9 +87,12 @@ static void set_dram_figures(const struct sim_result *result, enum cause sampled
     }
 }
 
-void simulation_figures(const struct sim_result *result, enum cause sampled,
-                        struct figures *figures)
+void simulation_sample(const struct sim_result *result, enum executed executed, enum cause sampled,
+                       struct sample_record *sample)
 {
+    struct figures *figures = &sample->figures;
+
+    sample->simulation = (struct simulation_record){executed, result->blocks_run};
     for (size_t i = 0; i < COUNT_OF(counted); i++) {
         enum sim_traffic traffic = counted[i].traffic;
         const uint64_t *count =

@@ -6,11 +6,11 @@
 #include "simulator/simulator.h"
 
 /*
- * Sets the traffic figures of a launch that finished. Those that are estimates because only some
- * blocks ran get the cause `sampled`.
+ * Sets the figures of a launch that finished, and how it was simulated. Those that are estimates
+ * because only some blocks ran get the cause `sampled`.
  */
-void simulation_figures(const struct sim_result *result, enum cause sampled,
-                        struct figures *figures);
+void simulation_sample(const struct sim_result *result, enum executed executed, enum cause sampled,
+                       struct sample_record *sample);
 
 /* Its result->site_count sites, which borrow the module's strings. NULL when memory runs out. */
 struct site_record *simulation_sites(const struct sim_result *result, struct arena *arena);

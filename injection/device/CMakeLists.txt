@@ -18,8 +18,8 @@ warpstat_api(driver cuda.h cudaEGL.h cudaGL.h cudaVDPAU.h)
 target_link_libraries(warpstat_driver PUBLIC warpstat_bridge ${CMAKE_DL_LIBS})
 warpstat_api(runtime cuda_runtime_api.h cuda_egl_interop.h cuda_gl_interop.h cuda_vdpau_interop.h)
 
-file(GLOB sources CONFIGURE_DEPENDS profiling/*.c)
+file(GLOB sources CONFIGURE_DEPENDS blas/*.c profiling/*.c)
 warpstat_injected(warpstat_device OUTPUT cuda FOLDER device EXPORTS exports.map SOURCES ${sources}
-                  LINK warpstat_driver warpstat_runtime warpstat_recorder)
+                  LINK warpstat_driver warpstat_runtime warpstat_recorder m)
 set_target_properties(warpstat_device PROPERTIES SUFFIX .so.1)
 set_source_files_properties(profiling/open.c PROPERTIES COMPILE_OPTIONS "-O2;-fno-sanitize=all") # tail call

@@ -2,7 +2,7 @@
 #
 # A program must link and start whatever it calls, so each function in NVIDIA's headers that the
 # sources do not define gets a stub that refuses it by name. Writes the stubs and the table of
-# entries.h to stem.c, and to stem.ld the per-thread-stream names, as aliases of the plain ones.
+# entries.h to stem.c, and to stem.ld the names that are aliases, such as the per-thread-stream ones.
 
 cmake_policy(VERSION 3.20)
 set(name "_*cu[A-Za-z0-9_]+")
@@ -41,6 +41,16 @@ foreach(suffix ptsz ptds)
             set(target_of_${call}_${suffix} ${call})
         endif()
     endforeach()
+endforeach()
+
+# The first versions of these take the same arguments as the second, and some runtimes ask for them.
+foreach(call cuCtxCreate cuCtxDestroy cuCtxPopCurrent cuCtxPushCurrent cuDevicePrimaryCtxRelease
+        cuDevicePrimaryCtxReset cuDevicePrimaryCtxSetFlags cuEventDestroy cuLinkAddData
+        cuLinkAddFile cuLinkCreate cuMemHostRegister cuStreamDestroy)
+    if(${call}_v2 IN_LIST defined AND NOT call IN_LIST defined)
+        list(APPEND aliases ${call})
+        set(target_of_${call} ${call}_v2)
+    endif()
 endforeach()
 list(REMOVE_ITEM plain ${aliases})
 

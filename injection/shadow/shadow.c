@@ -142,7 +142,7 @@ static void take_result(struct shadow *shadow, const struct code *code,
         shadow->detail = result->message;
         return;
     }
-    simulation_figures(result, CAUSE_NONE, &shadow->sample.figures);
+    simulation_sample(result, code->kernel->executed, CAUSE_NONE, &shadow->sample);
     if (!take_sites(shadow, result)) {
         shadow->failure = CAUSE_SHADOW_TOO_LARGE;
     } else if (code->other_target) {

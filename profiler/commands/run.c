@@ -254,6 +254,9 @@ static const char *misuse(const struct run_options *options, struct operands wor
         return "--gpu names the GPU to simulate, so it needs --simulate";
     if (options->arch && !options->simulate)
         return "--arch describes the simulated device, so it needs --simulate";
+    if (options->sample_launches && !options->simulate)
+        return "--sample-launches leaves launches out, so it needs --simulate; on a GPU, "
+               "--launch-count limits how many are sampled";
     if (options->cupti && options->simulate)
         return "--simulate uses no CUPTI, so --cupti would have no effect";
     return NULL;
@@ -266,6 +269,36 @@ static bool check_arch(const struct run_options *options, struct error *err)
 
     return !name || !options->simulate || (arch_parse(name, &arch) && arch_limits(arch.number)) ||
            error_set(err, "%s is not an architecture that can be simulated, as sm_90 is", name);
+}
+
+/* These are not refused, so that one command line can serve with and without --simulate. */
+static void warn_of_idle_options(const struct run_options *options)
+{
+    static const char runs_all[] = "under --simulate, which counts every launch that it runs; "
+                                   "--sample-launches makes those fewer";
+    static const char no_counters[] = "under --simulate, which reads no counters";
+    static const char no_clock[] = "under --simulate, which has no time limit";
+    bool simulate = options->simulate, counts_nothing = options->counters == COUNTERS_OFF;
+    const char *never_samples =
+        counts_nothing ? "with --counters off, which samples nothing" : NULL;
+    const struct {
+        const char *name;
+        bool given;
+        const char *idle; /* NULL where the option has its effect */
+    } checks[] = {
+        {"kernel", options->kernel.typed != NULL, simulate ? runs_all : never_samples},
+        {"launch-skip", options->launch_skip > 0, simulate ? runs_all : never_samples},
+        {"launch-count", options->launch_count > 0, simulate ? runs_all : never_samples},
+        {"budget", options->budget_ms > 0, simulate ? no_clock : never_samples},
+        {"deadline", options->deadline_ms > 0, simulate ? no_clock : never_samples},
+        {"counters", options->counters >= 0, simulate ? no_counters : NULL},
+        {"sample-blocks", options->sample_blocks > 0, simulate ? NULL : never_samples},
+        {"threads", options->threads > 0, simulate ? NULL : "without --simulate"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(checks); i++)
+        if (checks[i].given && checks[i].idle)
+            cli_say("--%s has no effect %s", checks[i].name, checks[i].idle);
 }
 
 static bool check_gpu(const struct run_options *options, struct error *err)
@@ -304,6 +337,7 @@ static int run_main(int argc, char **argv)
     if (launcher.options.cupti && !file_exists(launcher.options.cupti))
         return cli_usage_error(&run_command, "--cupti: cannot read %s: %s", launcher.options.cupti,
                                strerror(errno));
+    warn_of_idle_options(&launcher.options);
     launcher.program.argv = words.items;
     struct outcome outcome = launch(&launcher);
 

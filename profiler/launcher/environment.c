@@ -140,6 +140,9 @@ static bool inject(struct environment *environment, bool simulate, struct error 
              joined(arena, "verify_asan_link_order=0", getenv("ASAN_OPTIONS")));
     set_here(environment, ENV_NVTX_INJECTION, simulate ? device : preload);
     if (simulate) {
+        /* Triton looks for the driver's file, to link with it. */
+        set_here(environment, "LD_LIBRARY_PATH",
+                 joined(arena, getenv("LD_LIBRARY_PATH"), path_directory(arena, device)));
         reach_remote_ranks(environment, arena_printf(arena, "LD_PRELOAD=%s", preloads));
         return true;
     }
@@ -171,6 +174,7 @@ bool environment_prepare(struct environment *environment, const struct run_optio
     set_count(environment, ENV_BUDGET_MS, options->budget_ms);
     set_count(environment, ENV_DEADLINE_MS, options->deadline_ms);
     set_count(environment, ENV_SAMPLE_BLOCKS, options->sample_blocks);
+    set_count(environment, ENV_SAMPLE_LAUNCHES, options->sample_launches);
     set_count(environment, ENV_THREADS, options->threads);
     set_count(environment, ENV_DELAY_MS, options->delay_ms);
     set_count(environment, ENV_DURATION_MS, options->duration_ms);

@@ -45,6 +45,10 @@ const struct cli_option run_option_table[] = {
      "Simulate only N blocks of a launch and scale up. Under --simulate, the program's results are "
      "then incomplete.",
      .least = 1},
+    {"sample-launches", OPTION_COUNT, FIELD(sample_launches), "N",
+     "Under --simulate, run only the first N launches of each kernel and shape. The program's "
+     "results are then incomplete.",
+     .least = 1},
     {"threads", OPTION_COUNT, FIELD(threads), "N",
      "CPU threads for the simulated device; the default is every core.", .least = 1, .most = 4096},
     {0},

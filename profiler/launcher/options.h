@@ -9,7 +9,7 @@ struct run_options {
     bool quiet, simulate, wait_for_start;
     int counters; /* enum counters_mode */
     struct pattern kernel;
-    uint64_t launch_skip, launch_count, sample_blocks, threads;
+    uint64_t launch_skip, launch_count, sample_blocks, sample_launches, threads;
     uint64_t budget_ms, deadline_ms, delay_ms, duration_ms;
 };
 

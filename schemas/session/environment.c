@@ -47,6 +47,7 @@ struct settings settings_from_environment(void)
         .gpu = environment_value(ENV_GPU),
         .arch = environment_value(ENV_ARCH),
         .sample_blocks = count_of(ENV_SAMPLE_BLOCKS),
+        .sample_launches = count_of(ENV_SAMPLE_LAUNCHES),
         .threads = count_of(ENV_THREADS),
         .delay_ms = count_of(ENV_DELAY_MS),
         .duration_ms = count_of(ENV_DURATION_MS),

@@ -19,6 +19,7 @@
 #define ENV_GPU "WARPSTAT_GPU"
 #define ENV_ARCH "WARPSTAT_ARCH"
 #define ENV_SAMPLE_BLOCKS "WARPSTAT_SAMPLE_BLOCKS"
+#define ENV_SAMPLE_LAUNCHES "WARPSTAT_SAMPLE_LAUNCHES"
 #define ENV_THREADS "WARPSTAT_THREADS"
 #define ENV_DELAY_MS "WARPSTAT_DELAY_MS"
 #define ENV_DURATION_MS "WARPSTAT_DURATION_MS"
@@ -55,7 +56,7 @@ struct settings {
     uint64_t budget_ms;   /* the time that sampling may add to a process */
     uint64_t deadline_ms; /* the longest wait or simulation for one sampled launch */
     const char *gpu, *arch;
-    uint64_t sample_blocks;
+    uint64_t sample_blocks, sample_launches;
     uint64_t threads;
     uint64_t delay_ms, duration_ms;
     bool wait_for_start;

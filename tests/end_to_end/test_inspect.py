@@ -36,6 +36,16 @@ def entry_offsets(data):
         offset += header + payload
 
 
+def clang_offload_binary(image):
+    header_bytes, entry_bytes = 32, 40
+    start = header_bytes + entry_bytes
+    padded = image + bytes(-len(image) % 8)
+    header = struct.pack(
+        "<4sIQQQ", b"\x10\xff\x10\xad", 1, start + len(padded), header_bytes, entry_bytes
+    )
+    return header + struct.pack("<24xQQ", start, len(image)) + padded
+
+
 class Inspect(Case):
     def inspect(self, *arguments):
         self.done = self.warpstat("inspect", *arguments, "--format", "json")
@@ -62,10 +72,31 @@ class Inspect(Case):
         self.execute(NVCC, "-arch=sm_90", "-cudart=shared", "-shared", plain, "-o", "libblend.so")
         self.execute("strip", "program")
         self.execute("objcopy", "--rename-section", ".nv_fatbin=.rodata.mine", plain, "moved.o")
-        for path in [plain, "program", "libblend.so", "moved.o", "libblend.a"]:
+        code = cubin().read_bytes()
+        cupy_entry = self.written("cached.cubin", b"0123456789" * 4 + code)
+        self.written("offloaded", clang_offload_binary(b"BC\xc0\xde") + clang_offload_binary(code))
+        self.execute(
+            "objcopy", "--add-section", ".llvm.offloading=offloaded", "/bin/true", "openmp"
+        )
+        for path in [
+            cupy_entry,
+            "openmp",
+            plain,
+            "program",
+            "libblend.so",
+            "moved.o",
+            "libblend.a",
+        ]:
             self.assertEqual(essence(path), expected, path)
         module = json.loads(self.done.stdout)["kernels"][0]["module"]
         self.assertEqual(module, "libblend.a(a_member_with_a_long_name.o)")
+
+    def test_gccs_ptx_among_the_strings(self):
+        ptx = "// BEGIN PREAMBLE\n.version 6.3\n.target sm_75\n.visible .entry loop() { ret; }"
+        source = f"const char code[] = {json.dumps(ptx)};"
+        source += '__attribute__((section(".gnu.offload_funcs"))) void *functions[1];'
+        self.execute("cc", "-c", "-x", "c", "-", "-o", "openmp.o", input=source)
+        self.assertEqual(self.listed("openmp.o"), [("loop", "sm_75")])
 
     def test_separate_compilation_counts_each_kernel_once(self):
         part = built("-dc", "-arch=sm_90", suffix=".o")

@@ -193,6 +193,20 @@ class Profile(RuntimeCase):
         self.assertEqual((figure["value"], figure["bound"]), (8000, "estimate"))
         self.assertIn("results are incomplete", re.sub(r"\s+", " ", done.stderr))
 
+    def test_sampled_launches_leave_the_rest_out(self):
+        self.play("many", flags=["--sample-launches", "3"], status=None)
+        [kernel] = self.report()["kernels"]
+        self.assertEqual(kernel["launches_sampled"], 3)
+        self.assertGreater(kernel["launches"], 100)
+        self.assertIn("sampled-launches", causes(self.report()))
+
+    def test_no_option_is_ignored_in_silence(self):
+        for option in "--kernel=add", "--launch-skip=1", "--counters=on", "--budget=1s":
+            said = self.simulate("true", flags=[option]).stderr
+            self.assertIn(f"{option.split('=')[0]} has no effect under --simulate", said)
+        self.assertIn("--threads has no effect", self.record("true", flags=["--threads=2"]).stderr)
+        self.record("true", flags=["--sample-launches=2"], status=125)
+
     def test_the_profiler_calls_choose_what_is_recorded(self):
         self.play("window", flags=["--wait-for-start"])
         self.assertEqual(self.launches(), {"twice": 1})

@@ -2,6 +2,7 @@
 
 import importlib.util
 import platform
+import shutil
 import sys
 import unittest
 
@@ -81,17 +82,11 @@ class Linking(ProgramCase):
         )
         self.assertRegex(" ".join(done.stderr.split()), "Do not strip.*-cudart shared")
 
-    def test_cublas_may_be_linked_and_is_refused_when_called(self):
-        if not (LIBRARIES / "libcublas.so").exists():
-            self.skipTest("the toolkit has no cuBLAS")
-        program = linked(stock(), f"-L{LIBRARIES}", "-lcublas", source="blas.c")
-        self.assert_squares(program, env=FIND_LIBRARIES)
-        self.assertEqual(self.notes(), [])
-        done = self.simulate(program, "cuBLAS", env=FIND_LIBRARIES)
-        self.assertEqual(done.stdout, "cuBLAS failed\n50\n")
-        [(cause, detail)] = self.notes()
-        self.assertEqual(cause, "vendor-library")
-        self.assertIn("libcublas", detail)
+    def test_a_stripped_runtime_in_a_wheel_gets_advice_for_its_user(self):
+        (self.dir / "site-packages").mkdir()
+        program = shutil.copy(linked(stock(), "-s"), self.dir / "site-packages")
+        self.assertIn("warpstat inspect", self.simulate(program).stderr)
+        self.assertEqual([cause for cause, _ in self.notes()], ["packaged-runtime"])
 
     def test_cuda_12_runtime(self):
         root = harness.vendor("cudart-12.4/targets/*")
@@ -112,9 +107,40 @@ class Linking(ProgramCase):
 
 
 @redirects
+class Cublas(ProgramCase):
+    def notes_after(self, *scenario):
+        if not (LIBRARIES / "libcublas.so").exists():
+            self.skipTest("the toolkit has no cuBLAS")
+        flags = [f"-I{harness.TOOLKIT}/include", f"-L{LIBRARIES}", "-lcublas", "-lcublasLt"]
+        self.assert_squares(linked(stock(), *flags, source="blas.c"), *scenario, env=FIND_LIBRARIES)
+        return self.query("SELECT cause, detail FROM note WHERE cause != 'simulated-device'")
+
+    def test_a_handle_costs_no_note(self):
+        self.assertEqual(self.notes_after("handle"), [])
+
+    def test_products_are_computed_on_the_host(self):
+        self.assertEqual(self.notes_after("products"), [("blas-on-host", None)])
+
+    def test_other_calls_are_refused_by_name(self):
+        self.assertEqual(
+            self.notes_after("dot"),
+            [("vendor-library", "cublasSdot_v2 cannot run on the simulated device.")],
+        )
+
+
+@redirects
 class Architectures(ProgramCase):
     def test_the_device_is_the_one_that_the_program_was_built_for(self):
         self.assertEqual(self.assert_squares(linked(stock()))["arch"], "sm_80")
+
+    def test_a_library_for_many_gpus_gets_the_default_one(self):
+        targets = [
+            f"-gencode=arch=compute_{arch},code=[sm_{arch},compute_{arch}]" for arch in (80, 120)
+        ]
+        for flags, arch in (targets, "sm_89"), (targets[1:], "sm_120"):
+            shared = harness.nvcc(compiled(*flags), "-shared", "--no-device-link", suffix=".so")
+            self.assert_squares(harness.cc(SOURCES / "caller.c", shared))
+            self.assertEqual(self.query("SELECT arch FROM device"), [(arch,)])
 
     def test_a_newer_device_compiles_the_ptx(self):
         kernel = self.assert_squares(linked(stock()), flags=["--arch", "sm_90"])
@@ -169,6 +195,14 @@ class DriverApi(ProgramCase):
         self.assertEqual(
             self.notes(), [("unsupported-call", "cuIpcGetMemHandle is not simulated.")]
         )
+
+    def test_first_versions_of_entry_points(self):
+        program = harness.cc(harness.PROGRAMS / "faults/plain_entry_point.c", "-ldl")
+        self.assertEqual(self.simulate(program).stdout, "0\n")
+
+    def test_tools_that_search_for_the_driver_find_it(self):
+        script = 'IFS=:; for each in $LD_LIBRARY_PATH; do ls "$each"; done'
+        self.assertIn("libcuda.so.1", self.simulate("sh", "-c", script).stdout)
 
     def test_bad_ptx_is_located(self):
         self.play("bad_ptx")

@@ -7,6 +7,8 @@
 
 #define LINKED_SECTION ".nv_fatbin"
 #define RELOCATABLE_SECTION "__nv_relfatbin"
+#define CLANG_OFFLOAD_SECTION ".llvm.offloading"
+#define GCC_OFFLOAD_SECTION ".gnu.offload_funcs"
 #define THIN_ARCHIVE_MAGIC "!<thin>\n"
 
 struct finder {
@@ -27,6 +29,53 @@ static bool add_damage(struct finder *finder, const char *path, struct bytes byt
            array_push(finder->regions, (struct region){REGION_DAMAGED, path, bytes, problem});
 }
 
+static bool is_image(struct bytes bytes)
+{
+    struct image image;
+
+    return image_is_fatbin(bytes) ||
+           (bytes.size && image_from_bytes(bytes.data, bytes.size, &image, NULL));
+}
+
+/* clang's OpenMP puts a header and an entry before each image. Some images are other vendors'. */
+static bool add_clang_images(struct finder *finder, const char *path, struct bytes rest)
+{
+    enum { SIZE_AT = 8, ENTRY_AT = 16, HEADER_BYTES = 32, IMAGE_AT = 24, ENTRY_BYTES = 40 };
+
+    while (rest.size >= HEADER_BYTES && bytes_start(rest, "\x10\xff\x10\xad", 4)) {
+        struct bytes binary = bytes_part(rest, 0, load_u64(rest.data + SIZE_AT));
+        struct bytes entry = bytes_part(binary, load_u64(rest.data + ENTRY_AT), ENTRY_BYTES);
+
+        if (!entry.size)
+            return add_damage(finder, path, rest, "damaged offloading section");
+
+        struct bytes image = bytes_part(binary, load_u64(entry.data + IMAGE_AT),
+                                        load_u64(entry.data + IMAGE_AT + sizeof(uint64_t)));
+        size_t next = ROUND_UP(binary.size, 8);
+
+        if (is_image(image) && !add(finder, REGION_IMAGES, path, image))
+            return false;
+        rest = bytes_part(rest, next, rest.size - next);
+    }
+    return true;
+}
+
+/* GCC's OpenMP and OpenACC keep PTX among the program's strings. */
+static bool add_gcc_ptx(struct finder *finder, const char *path, struct bytes rest)
+{
+    static const char preamble[] = "// BEGIN PREAMBLE";
+    const uint8_t *end = rest.data + rest.size;
+
+    for (const uint8_t *at = rest.data; (at = memmem(at, end - at, preamble, strlen(preamble)));) {
+        struct bytes text = {at, strnlen((const char *)at, end - at)};
+
+        if (is_image(text) && !add(finder, REGION_IMAGES, path, text))
+            return false;
+        at += text.size;
+    }
+    return true;
+}
+
 static bool add_section(struct finder *finder, const char *path, struct bytes object,
                         const struct elf_section *section, bool is_linked)
 {
@@ -40,6 +89,8 @@ static bool add_section(struct finder *finder, const char *path, struct bytes ob
             return add_damage(finder, path, object, "truncated: its device code lies past the end");
         return !section->content.size || add(finder, REGION_IMAGES, path, section->content);
     }
+    if (string_equal(section->name, CLANG_OFFLOAD_SECTION))
+        return add_clang_images(finder, path, section->content);
     /* NVIDIA's libraries, and programs that embed a file, keep fatbins among ordinary data. */
     if (section->type == SHT_PROGBITS && section->content.size &&
         !(section->flags & SHF_EXECINSTR) && !string_starts(section->name, ".debug"))
@@ -61,16 +112,25 @@ static bool add_host_object(struct finder *finder, const char *path, struct byte
 
     for (size_t i = 0; added && i < elf.section_count; i++)
         added = add_section(finder, path, object, &elf.sections[i], is_linked);
+
+    const struct elf_section *strings = elf_file_find(&elf, ".rodata");
+
+    if (added && strings && strings->content.size && elf_file_find(&elf, GCC_OFFLOAD_SECTION))
+        added = add_gcc_ptx(finder, path, strings->content);
     elf_file_free(&elf);
     return added;
 }
 
 static bool add_object(struct finder *finder, const char *path, struct bytes object)
 {
-    struct image image;
+    /* CuPy's cache puts a SHA-1 in hexadecimal before each cubin. */
+    enum { CHECKSUM_BYTES = 40 };
+    struct bytes after_checksum = bytes_part(object, CHECKSUM_BYTES, object.size - CHECKSUM_BYTES);
 
-    if (image_is_fatbin(object) || image_from_bytes(object.data, object.size, &image, NULL))
+    if (is_image(object))
         return add(finder, REGION_IMAGES, path, object);
+    if (image_is_cubin(after_checksum))
+        return add(finder, REGION_IMAGES, path, after_checksum);
     return !bytes_start(object, ELFMAG, SELFMAG) || add_host_object(finder, path, object);
 }
 

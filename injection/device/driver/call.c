@@ -81,7 +81,8 @@ CUresult driver_trouble(CUresult result, enum cause cause, const char *format, .
 
 static struct driver_settings configured(void)
 {
-    struct driver_settings settings = {.version = 13000, .device_count = 1, .arch = 89};
+    struct driver_settings settings = {
+        .version = 13000, .device_count = 1, .arch = DRIVER_DEFAULT_ARCH};
 
     driver_owner.configure(&settings);
     settings.device_count = MIN(settings.device_count, DRIVER_MAX_DEVICES);

@@ -85,8 +85,10 @@ static CUresult refuse_export_table(const void *caller)
                                           "libcupti",    "libcurand", "libcusolver", "libcusparse",
                                           "libcutensor", "libnccl",   "libnpp",      "libnv"};
     Dl_info place;
-    const char *file =
-        dladdr(caller, &place) && place.dli_fname ? path_name(place.dli_fname) : "The program";
+    const char *path = dladdr(caller, &place) && place.dli_fname ? place.dli_fname : "The program";
+    const char *file = path_name(path);
+    /* Whoever installed a wheel cannot link it another way. */
+    bool from_wheel = strstr(path, "/site-packages/") || strstr(path, "/dist-packages/");
 
     /* The compilers ask too, and do without. */
     if (string_starts(file, "libnvrtc") || string_starts(file, "libnvJitLink"))
@@ -95,7 +97,8 @@ static CUresult refuse_export_table(const void *caller)
         if (string_starts(file, vendors[i]))
             return driver_trouble(CUDA_ERROR_NOT_SUPPORTED, CAUSE_VENDOR_LIBRARY,
                                   "%s cannot run on the simulated device.", file);
-    return driver_trouble(CUDA_ERROR_NOT_SUPPORTED, CAUSE_STATIC_RUNTIME,
+    return driver_trouble(CUDA_ERROR_NOT_SUPPORTED,
+                          from_wheel ? CAUSE_PACKAGED_RUNTIME : CAUSE_STATIC_RUNTIME,
                           "%s cannot use the simulated device.", file);
 }
 
@@ -109,6 +112,10 @@ static CUresult describe_error(CUresult code, const char **text, bool as_name)
 }
 
 #undef cuGetProcAddress
+
+#if CUDA_VERSION < 12090
+typedef void *CUlogsCallback, *CUlogsCallbackHandle;
+#endif
 
 /* clang-format off */
 FORWARD(cuGetProcAddress_v2,
@@ -125,4 +132,11 @@ FORWARD(cuGetErrorName, (CUresult code, const char **text),
         CALL(NEEDS_NOTHING, describe_error(code, text, true)))
 FORWARD(cuGetErrorString, (CUresult code, const char **text),
         CALL(NEEDS_NOTHING, describe_error(code, text, false)))
+/* The driver logs nothing, so a callback is never called. */
+FORWARD(cuLogsRegisterCallback,
+        (CUlogsCallback callback, UNREAD void *data, CUlogsCallbackHandle *handle),
+        CALL(NEEDS_NOTHING,
+             REQUIRE(callback) ?: PUT_IF_ASKED(handle, (CUlogsCallbackHandle)callback)))
+FORWARD(cuLogsUnregisterCallback, (CUlogsCallbackHandle handle),
+        CALL(NEEDS_NOTHING, REQUIRE(handle)))
 /* clang-format on */

@@ -14,7 +14,7 @@
 #include "injection/bridge/module.h"
 #include "schemas/tables/gpu.h"
 
-enum { DRIVER_MAX_DEVICES = 16 };
+enum { DRIVER_MAX_DEVICES = 16, DRIVER_DEFAULT_ARCH = 89 };
 
 struct driver_settings {
     int version;            /* of cuDriverGetVersion, such as 13000 */

@@ -6,7 +6,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "injection/device/blas/blas.h"
 #include "injection/device/driver/owner.h"
+#include "injection/device/profiling/launch_limit.h"
 #include "injection/device/profiling/progress.h"
 #include "injection/device/profiling/record.h"
 #include "injection/device/profiling/samples.h"
@@ -20,6 +22,7 @@ enum { DRIVER_VERSION = 13090 };
 /* The newest architectures that code was built for. */
 struct built_for {
     unsigned executable, libraries;
+    bool has_portable_library;
 };
 
 static void consider_image(void *data, const void *image)
@@ -33,15 +36,16 @@ static void consider_image(void *data, const void *image)
 
     if (arch > *newest && arch_limits(arch))
         *newest = arch;
+    built->has_portable_library |= in_library && selection_is_portable(image, DRIVER_DEFAULT_ARCH);
 }
 
-/* Libraries tend to be built for every GPU there is, so the executable has the say. */
+/* A library that was built for every GPU, as PyTorch is, says nothing about the user's. */
 static unsigned programs_arch(void)
 {
     struct built_for built = {0};
 
     runtime_each_image(consider_image, &built);
-    return built.executable ?: built.libraries;
+    return built.executable ?: built.has_portable_library ? DRIVER_DEFAULT_ARCH : built.libraries;
 }
 
 /* Without --gpu or --arch, the device is the one that the program was built for. */
@@ -94,21 +98,26 @@ static bool kernel_begins(const struct driver_launch *launch)
 {
     record_kernel_begins(launch);
     progress_begin();
-    return true;
+    return launch_limit_admits(launch);
 }
 
 static void kernel_ended(const struct driver_launch *launch, const struct sim_result *result,
                          enum cause failure)
 {
-    (void)launch;
     progress_end();
-    record_kernel_ended(result, failure);
+    if (result || failure)
+        record_kernel_ended(launch, result, failure);
 }
 
 static void trouble(enum cause cause, const char *detail)
 {
     initialize();
     recorder_add_note(&(struct note_record){.cause = cause, .detail = detail});
+}
+
+void blas_note(enum cause cause, const char *detail)
+{
+    trouble(cause, detail);
 }
 
 void runtime_call_refused(const char *name)

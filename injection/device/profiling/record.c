@@ -173,12 +173,14 @@ void record_kernel_begins(const struct driver_launch *launch)
     recorder_add_launches(&record, 1);
 }
 
-void record_kernel_ended(const struct sim_result *result, enum cause failure)
+void record_kernel_ended(const struct driver_launch *launch, const struct sim_result *result,
+                         enum cause failure)
 {
     static bool sampling_noted;
 
     if (running)
-        samples_add(&running->samples, result, failure, running->with_sites);
+        samples_add(&running->samples, result, launch->kernel->executed, failure,
+                    running->with_sites);
     if (!failure && result->sampled && !sampling_noted) {
         recorder_add_note(&(struct note_record){CAUSE_SAMPLED_BLOCKS});
         sampling_noted = true;

@@ -1,16 +1,19 @@
 /*
  * Turns each copy of NVIDIA's runtime in the process to ours, by writing a jump over its entry
- * points. Preloading alone reaches neither a static copy nor one that is used through dlsym.
+ * points, and cuBLAS likewise. Preloading alone reaches neither a static copy nor one that is used
+ * through dlsym.
  *
  * That must happen after a file is loaded, and before its constructors register its kernels. The
  * start-up code of every ELF file calls __gmon_start__ at just that moment, if anyone defines it.
  * So this runs before our own constructors, and uses no heap.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
 #include <sys/mman.h>
 
 #include "base/file.h"
+#include "injection/device/blas/blas.h"
 #include "injection/device/entries.h"
 #include "injection/device/runtime/version.h"
 
@@ -18,9 +21,43 @@
 
 struct __attribute__((packed)) jump {
     uint8_t move_to_rax[2];
-    void (*target)(void);
-    uint8_t jump_to_rax[2];
+    void (*target)(void); /* NULL leaves the function as it is */
+    uint8_t go_to_rax[3];
 };
+
+static struct jump jump_to(void (*target)(void))
+{
+    return (struct jump){{0x48, 0xb8}, target, {0xff, 0xe0, 0xcc}};
+}
+
+/* A call and a return, so that the target can tell from its return address who was called. */
+static struct jump call_to(void (*target)(void))
+{
+    return (struct jump){{0x48, 0xb8}, target, {0xff, 0xd0, 0xc3}};
+}
+
+static struct jump runtime_jump(const char *name)
+{
+    const struct entry *ours = strstr(name, "cuda") ? entry_find(&runtime_entries, name) : NULL;
+
+    return jump_to(ours ? ours->address : NULL);
+}
+
+/* The second return address has left the stack unaligned. */
+__attribute__((force_align_arg_pointer)) static int refuse_blas_call(void)
+{
+    Dl_info place;
+    bool named = dladdr(__builtin_return_address(0), &place) && place.dli_sname;
+
+    return blas_refuse(named ? place.dli_sname : "A function of cuBLAS");
+}
+
+static struct jump blas_jump(const char *name)
+{
+    if (!string_starts(name, "cublas") || blas_needs_no_device(name))
+        return jump_to(NULL);
+    return blas_find(name) ? jump_to(blas_find(name)) : call_to((void (*)(void))refuse_blas_call);
+}
 
 enum { FUNCTION_ALIGNMENT = 16, PAGE_BYTES = 4096 };
 
@@ -90,7 +127,8 @@ static bool has_room(const Elf64_Sym *function)
     return function->st_size >= sizeof(struct jump) || function->st_value % FUNCTION_ALIGNMENT == 0;
 }
 
-static void redirect_segment(const struct symbols *symbols, uintptr_t base, const Elf64_Phdr *code)
+static void redirect_segment(const struct symbols *symbols, uintptr_t base, const Elf64_Phdr *code,
+                             struct jump (*jump_for)(const char *name))
 {
     uintptr_t start = (base + code->p_vaddr) / PAGE_BYTES * PAGE_BYTES;
     size_t bytes = base + code->p_vaddr + code->p_memsz - start;
@@ -98,15 +136,21 @@ static void redirect_segment(const struct symbols *symbols, uintptr_t base, cons
     if (mprotect((void *)start, bytes, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
         return; /* the runtime is refused by name when it calls the driver */
     for (const Elf64_Sym *symbol = symbols->first; symbol != symbols->end; symbol++) {
-        const char *name = function_name(symbols, symbol);
-        const struct entry *ours = strstr(name, "cuda") ? entry_find(&runtime_entries, name) : NULL;
+        struct jump jump = jump_for(function_name(symbols, symbol));
 
-        if (ours && has_room(symbol) && symbol->st_value >= code->p_vaddr &&
+        if (jump.target && has_room(symbol) && symbol->st_value >= code->p_vaddr &&
             symbol->st_value - code->p_vaddr + sizeof(struct jump) <= code->p_memsz)
-            *(struct jump *)(base + symbol->st_value) =
-                (struct jump){{0x48, 0xb8}, ours->address, {0xff, 0xe0}};
+            *(struct jump *)(base + symbol->st_value) = jump;
     }
     mprotect((void *)start, bytes, PROT_READ | PROT_EXEC | (code->p_flags & PF_W ? PROT_WRITE : 0));
+}
+
+static void redirect_code(const struct symbols *symbols, const struct dl_phdr_info *loaded,
+                          struct jump (*jump_for)(const char *name))
+{
+    for (int i = 0; i < loaded->dlpi_phnum; i++)
+        if (loaded->dlpi_phdr[i].p_type == PT_LOAD && loaded->dlpi_phdr[i].p_flags & PF_X)
+            redirect_segment(symbols, loaded->dlpi_addr, &loaded->dlpi_phdr[i], jump_for);
 }
 
 static void redirect_file(const struct dl_phdr_info *loaded)
@@ -120,10 +164,10 @@ static void redirect_file(const struct dl_phdr_info *loaded)
     if (defines(&symbols, "__cudaRegisterFatBinaryEnd")) {
         if (defines(&symbols, "cudaThreadSynchronize"))
             runtime_version = defines(&symbols, "cudaGetDeviceProperties_v2") ? 12000 : 11000;
-        for (int i = 0; i < loaded->dlpi_phnum; i++)
-            if (loaded->dlpi_phdr[i].p_type == PT_LOAD && loaded->dlpi_phdr[i].p_flags & PF_X)
-                redirect_segment(&symbols, loaded->dlpi_addr, &loaded->dlpi_phdr[i]);
+        redirect_code(&symbols, loaded, runtime_jump);
     }
+    if (string_starts(path_name(loaded->dlpi_name), "libcublas"))
+        redirect_code(&symbols, loaded, blas_jump);
     file_unmap(&file);
 }
 

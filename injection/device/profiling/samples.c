@@ -69,8 +69,8 @@ void samples_drain(void)
     pthread_mutex_unlock(&lock);
 }
 
-void samples_add(struct samples *samples, const struct sim_result *result, enum cause failure,
-                 bool with_sites)
+void samples_add(struct samples *samples, const struct sim_result *result, enum executed executed,
+                 enum cause failure, bool with_sites)
 {
     /* Ordinal 0 means a cold launch, which reports set aside. The simulator keeps no cache. */
     struct sample_record sample = {samples->shape_id, SOURCE_SIMULATED, ++samples->launches, 1};
@@ -78,7 +78,7 @@ void samples_add(struct samples *samples, const struct sim_result *result, enum 
     if (failure)
         figures_miss_traffic(&sample.figures, failure);
     else
-        simulation_figures(result, CAUSE_SAMPLED_BLOCKS, &sample.figures);
+        simulation_sample(result, executed, CAUSE_SAMPLED_BLOCKS, &sample);
 
     uint64_t hash = hash_figures(&sample.figures);
     for (size_t i = 0; i < samples->kept_count; i++) {

@@ -22,7 +22,7 @@ struct samples {
 };
 
 /* With a `failure` the launch has no counts, and `result` may be NULL. */
-void samples_add(struct samples *samples, const struct sim_result *result, enum cause failure,
-                 bool with_sites);
+void samples_add(struct samples *samples, const struct sim_result *result, enum executed executed,
+                 enum cause failure, bool with_sites);
 /* Hands the means so far to the recorder. Any thread may call this, during a launch too. */
 void samples_drain(void);

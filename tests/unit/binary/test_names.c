@@ -16,6 +16,7 @@ TEST(names_are_demangled_and_taken_apart)
         {"_ZN12_GLOBAL__N_11kEPFvvE", "(anonymous namespace)::k(void (*)())", "k", "k"},
         {"_Z1kIiEN1a1bIT_E4typeEv", "a::b<int>::type k<int>()", "k<int>", "k"},
         {"__nv_static_7__a_b_cu__Z1kv", "k()", "k", "k"},
+        {"_ZN8__main__3addB2v1B4cw51Ei", "__main__::add(int)", "__main__::add", "__main__::add"},
         {"_Zbroken", "_Zbroken", "_Zbroken", "_Zbroken"},
     };
     struct arena arena = {0};
