@@ -42,9 +42,9 @@ CUresult call_begin(struct call *call, enum needs needs)
     call->saved_errno = errno;
     if (forked)
         return needs == NEEDS_NOTHING ? CUDA_SUCCESS : CUDA_ERROR_NOT_INITIALIZED;
-    if (driver_owner.call_begins) {
+    if (IS_OBSERVED(call_begins)) {
         describe_call(&call->told);
-        CUresult result = driver_owner.call_begins(&call->told);
+        CUresult result = driver_owner.observer->call_begins(&call->told);
         if (result != CUDA_SUCCESS)
             return result;
     }
@@ -62,7 +62,7 @@ CUresult call_end(struct call *call, CUresult result)
     if (call->locked)
         driver_unlock();
     if (!forked)
-        TELL(call_ends, &call->told, result);
+        SHOW(call_ends, &call->told, result);
     errno = call->saved_errno;
     return result;
 }

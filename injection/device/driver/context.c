@@ -40,7 +40,7 @@ static void activate(CUcontext context)
     memcpy(context->limits, default_limits, sizeof default_limits);
 
     struct driver_place place = context_place(context);
-    TELL(context_created, &place);
+    SHOW(context_created, &place);
 }
 
 static CUresult deactivate(CUcontext context)
@@ -50,7 +50,7 @@ static CUresult deactivate(CUcontext context)
 
     struct driver_place place = context_place(context);
     driver_unlock();
-    TELL(context_ending, &place);
+    SHOW(context_ending, &place);
     driver_lock();
 
     context_flush_output(context);

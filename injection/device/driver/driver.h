@@ -5,7 +5,7 @@
 
 #include "base/array.h"
 #include "injection/device/api.h"
-#include "injection/device/driver/owner.h"
+#include "injection/device/driver/observer.h"
 
 /* ---- Calls ---- */
 
@@ -52,6 +52,10 @@ CUresult driver_trouble(CUresult result, enum cause cause, const char *format, .
 
 /* Calls one of the owner's hooks, if it has that one. */
 #define TELL(hook, ...) (driver_owner.hook ? (void)driver_owner.hook(__VA_ARGS__) : (void)0)
+
+/* The same for the observer, if there is one. */
+#define IS_OBSERVED(hook) (driver_owner.observer && driver_owner.observer->hook)
+#define SHOW(hook, ...) (IS_OBSERVED(hook) ? driver_owner.observer->hook(__VA_ARGS__) : (void)0)
 
 extern struct driver_settings driver_settings;
 

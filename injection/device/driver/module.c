@@ -12,7 +12,7 @@ static void release_module(void *object)
     struct driver_place place = context_place(module->object.context);
 
     context_flush_output(place.context);
-    TELL(module_unloading, &place, module->object.id, module->code);
+    SHOW(module_unloading, &place, module->object.id, module->code);
     for (size_t i = 0; module->library && i < module->library->modules.count; i++)
         if (module->library->modules.items[i] == module)
             module->library->modules.items[i] =
@@ -95,7 +95,7 @@ CUresult module_load(CUmodule *handle, struct simulated_module *code, CUlibrary 
     *handle = module;
 
     struct driver_place place = context_place(context_current());
-    TELL(module_loaded, &place, module->object.id, code);
+    SHOW(module_loaded, &place, module->object.id, code);
     return CUDA_SUCCESS;
 }
 

@@ -36,23 +36,6 @@ struct driver_place {
     unsigned graph_id, node_id; /* 0 outside a graph */
 };
 
-/* A call of the API, as the program made it. */
-struct driver_call {
-    const char *name;         /* the exported symbol, such as "cuLaunchKernel_ptsz" */
-    const void *caller;       /* its return address */
-    const void *arguments[3]; /* the first ones, of calls about code, contexts and capture */
-    CUcontext context;        /* the current one, or NULL */
-    unsigned context_id;
-    bool captured;   /* a launch that goes into a graph and does not run now */
-    CUstream stream; /* for launches of kernels and of graphs */
-    CUgraphExec graph;
-    /* The rest is set for kernel launches only. */
-    const CUlaunchConfig *config;
-    CUfunction function;     /* possibly a CUkernel */
-    const char *kernel_name; /* mangled; NULL for a bad handle */
-    void **parameters, **extra;
-};
-
 struct driver_launch {
     struct driver_place place;
     unsigned module_id;
@@ -71,25 +54,14 @@ struct driver_transfer {
 
 /* Any member but `configure` may be NULL. Arguments are valid only during the call. */
 struct driver_owner {
-    /* These five run outside the driver's lock, and may call the API. */
+    /* These two run outside the driver's lock, and may call the API. */
 
     /* Changes the defaults. Runs before cuInit too, for cuDriverGetVersion. */
     void (*configure)(struct driver_settings *settings);
     /* Runs in every cuInit, once the devices exist. A failure undoes a first cuInit. */
     CUresult (*initialize)(void);
-    /* Brackets every call. One that `call_begins` fails does nothing else but `call_ends`. */
-    CUresult (*call_begins)(const struct driver_call *call);
-    void (*call_ends)(const struct driver_call *call, CUresult result);
-    void (*context_ending)(const struct driver_place *place);
 
     /* The others run under the lock, which is recursive. */
-
-    void (*context_created)(const struct driver_place *place);
-    /* A library's module loads into a context at its first use there, often inside a launch. */
-    void (*module_loaded)(const struct driver_place *place, unsigned module_id,
-                          const struct simulated_module *module);
-    void (*module_unloading)(const struct driver_place *place, unsigned module_id,
-                             const struct simulated_module *module);
 
     /* False leaves the kernel out: the launch succeeds, and `kernel_ended` gets NULL. */
     bool (*kernel_begins)(const struct driver_launch *launch);
@@ -105,12 +77,9 @@ struct driver_owner {
     void (*profiler_switched)(bool on);
     /* Says in a sentence why a call or a launch fails. */
     void (*trouble)(enum cause cause, const char *detail);
+
+    const struct driver_observer *observer; /* see observer.h */
 };
 
 /* The enclosing library defines this. */
 extern const struct driver_owner driver_owner;
-
-/* Visits every allocation and variable that kernels can reach, oldest first, under the lock. */
-void driver_each_allocation(void (*visit)(void *data, enum driver_memory kind, const void *address,
-                                          size_t bytes),
-                            void *data);

@@ -4,7 +4,7 @@
 #include <cupti.h>
 
 #include "base/macros.h"
-#include "injection/device/driver/owner.h"
+#include "injection/device/driver/observer.h"
 
 enum callback_kind { NO_CALLBACK, API_CALLBACK, RESOURCE_CALLBACK, BUFFER_CALLBACK };
 

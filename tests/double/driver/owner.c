@@ -153,17 +153,21 @@ static void trouble(enum cause cause, const char *text)
     journal("trouble %s", text);
 }
 
-const struct driver_owner driver_owner = {
-    .configure = configure,
-    .initialize = initialize,
+static const struct driver_observer observer = {
     .call_begins = call_begins,
     .call_ends = call_ends,
     .context_created = context_created,
     .context_ending = context_ending,
     .module_loaded = module_loaded,
     .module_unloading = module_unloading,
+};
+
+const struct driver_owner driver_owner = {
+    .configure = configure,
+    .initialize = initialize,
     .kernel_begins = work_kernel_begins,
     .kernel_ended = work_kernel_ended,
     .transferred = work_transferred,
     .trouble = trouble,
+    .observer = &observer,
 };

@@ -1,6 +1,6 @@
 #include "tests/unit/device/fixture.h"
 
-#include "injection/device/driver/owner.h"
+#include "injection/device/driver/observer.h"
 
 const char fixture_ptx[] = ".version 7.0\n.target sm_75\n.address_size 64\n"
                            ".global .attribute(.managed) .u32 everywhere = 3;\n"
@@ -51,13 +51,17 @@ static void trouble(enum cause cause, UNREAD const char *detail)
     text_printf(&events, "%s ", cause_table[cause].id);
 }
 
-const struct driver_owner driver_owner = {
-    .configure = configure,
+static const struct driver_observer observer = {
     .context_created = context_created,
     .context_ending = context_ending,
     .module_loaded = module_loaded,
+};
+
+const struct driver_owner driver_owner = {
+    .configure = configure,
     .kernel_ended = kernel_ended,
     .trouble = trouble,
+    .observer = &observer,
 };
 
 const char *fixture_events(void)
