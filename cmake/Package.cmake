@@ -24,8 +24,10 @@ install(DIRECTORY docs examples DESTINATION ${documents})
 
 if(WARPSTAT_LIBRARIES)
     install(DIRECTORY ${WARPSTAT_LIBRARIES}/licenses DESTINATION ${documents})
-    file(REAL_PATH ${utf8proc_LIBRARY} libutf8proc)
-    install(FILES ${libutf8proc} DESTINATION ${WARPSTAT_PRIVATE_DIR} RENAME libutf8proc.so.3)
+    # The command seeks it in the same place before and after it is installed.
+    set(libutf8proc ${PROJECT_BINARY_DIR}/${WARPSTAT_PRIVATE_DIR}/libutf8proc.so.3)
+    configure_file(${utf8proc_LIBRARY} ${libutf8proc} COPYONLY)
+    install(FILES ${libutf8proc} DESTINATION ${WARPSTAT_PRIVATE_DIR})
     # All else is linked statically, and conda-forge's compiler adds a search path of its own.
     install(CODE [[
         foreach(file ${CMAKE_INSTALL_MANIFEST_FILES})
