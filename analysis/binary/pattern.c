@@ -1,5 +1,6 @@
 #include "analysis/binary/pattern.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,11 +11,21 @@
 #define LONGEST_NAME 16384
 /* regcomp writes repeats out, and its tables grow with the square of what it has written. */
 #define LONGEST_EXPANSION 1024
-#define MOST_ANCHORS 32
+/* Its time is exponential in anchors in a row, and in repeats of what may be empty, as (a?)* is. */
+#define MOST_ANCHORS 8
+#define LONGEST_EMPTY_REPEATS 12
 
 /* An expression with its repeats written out. */
 struct expansion {
-    double length, anchors;
+    double length;
+    double anchors;       /* in the branch that has the most */
+    double empty_repeats; /* their length */
+    bool may_be_empty;
+};
+
+struct repeat {
+    double least, copies; /* no copies where there is no repeat */
+    bool loops;
 };
 
 /* Where the bracket expression that starts at `at` ends: at its "]", or at the last character. */
@@ -32,21 +43,48 @@ static const char *bracket_end(const char *at)
     return *at ? at : at - 1;
 }
 
-/* How many copies a repeat such as "+" or "{2,5}" makes; 0 if none starts at *at. Moves to its end.
- */
-static double take_repeat(const char **at)
+/* Reads a repeat such as "+" or "{2,5}", and moves to its last character. */
+static struct repeat take_repeat(const char **at)
 {
-    size_t inside = strspn(*at + 1, "0123456789,");
+    if (**at == '*' || **at == '?')
+        return (struct repeat){0, 1, **at == '*'};
+    if (**at == '+')
+        return (struct repeat){1, 2, true};
+    if (**at != '{')
+        return (struct repeat){0};
 
-    if (**at != '{' || (*at)[1 + inside] != '}')
-        return **at == '+' ? 2 : **at == '*' || **at == '?' ? 1 : 0;
+    /* glibc reads more between the braces than POSIX has, such as an escaped comma. */
+    size_t inside = strspn(*at + 1, "0123456789,\\");
+    const char *comma = memchr(*at + 1, ',', inside);
+    double least = (double)strtoull(*at + 1, NULL, 10);
+    double most = comma ? (double)strtoull(comma + 1, NULL, 10) : least;
 
-    char *comma;
-    double least = (double)strtoull(*at + 1, &comma, 10);
-    double most = *comma == ',' ? (double)strtoull(comma + 1, NULL, 10) : least;
-
+    if ((*at)[1 + inside] != '}')
+        return (struct repeat){0};
+    if (memchr(*at + 1, '\\', inside))
+        most = LONGEST_EXPANSION;
     *at += 1 + inside;
-    return MAX(MAX(least + (*comma == ','), most), 1);
+    if (comma && most == 0)
+        return (struct repeat){least, least + 1, true};
+    return (struct repeat){least, MAX(MAX(least, most), 1)};
+}
+
+static struct expansion repeated(struct expansion part, struct repeat repeat)
+{
+    if (part.may_be_empty && (repeat.loops || repeat.copies > 1))
+        part.empty_repeats = part.anchors > 0 ? INFINITY : part.length;
+    return (struct expansion){
+        .length = part.length * repeat.copies + 1,
+        .anchors = part.anchors * repeat.copies,
+        .empty_repeats = part.empty_repeats * repeat.copies,
+        .may_be_empty = part.may_be_empty || repeat.least == 0,
+    };
+}
+
+static struct expansion joined(struct expansion a, struct expansion b)
+{
+    return (struct expansion){a.length + b.length, a.anchors + b.anchors,
+                              a.empty_repeats + b.empty_repeats, a.may_be_empty && b.may_be_empty};
 }
 
 static struct expansion take_atom(const char **at)
@@ -57,24 +95,33 @@ static struct expansion take_atom(const char **at)
         *at = bracket_end(*at);
     else if (**at == '\\' && (*at)[1])
         is_anchor = strchr("bB<>`'", *++*at) != NULL;
-    return (struct expansion){1, is_anchor};
+    return (struct expansion){1, .anchors = is_anchor ? 1 : 0, .may_be_empty = is_anchor};
 }
 
-/* Of the text up to an unmatched ")" or the end. The recursion is no deeper than the text is long.
- */
+static struct expansion either(struct expansion a, struct expansion b)
+{
+    return (struct expansion){a.length + b.length, MAX(a.anchors, b.anchors),
+                              a.empty_repeats + b.empty_repeats, a.may_be_empty || b.may_be_empty};
+}
+
+/* Reads up to the group's ")" or the end. The recursion is no deeper than the text is long. */
 static struct expansion expand(const char **at, bool in_group)
 {
-    struct expansion whole = {0}, last = {0};
+    static const struct expansion nothing = {.may_be_empty = true};
+    struct expansion earlier_branches = {0}, branch = nothing, last = nothing;
 
-    for (; **at && !(in_group && **at == ')'); *at += **at != '\0') {
-        double copies = take_repeat(at);
+    for (; **at && !(in_group && **at == ')'); *at += **at ? 1 : 0) {
+        struct repeat repeat = take_repeat(at);
 
-        if (copies) {
-            last = (struct expansion){last.length * copies + 1, last.anchors * copies};
+        if (repeat.copies > 0) {
+            last = repeated(last, repeat);
             continue;
         }
-        whole = (struct expansion){whole.length + last.length, whole.anchors + last.anchors};
-        if (**at == '(') {
+        branch = joined(branch, last);
+        if (**at == '|') {
+            earlier_branches = either(earlier_branches, branch);
+            branch = last = nothing;
+        } else if (**at == '(') {
             ++*at;
             last = expand(at, true);
             last.length++;
@@ -82,7 +129,7 @@ static struct expansion expand(const char **at, bool in_group)
             last = take_atom(at);
         }
     }
-    return (struct expansion){whole.length + last.length, whole.anchors + last.anchors};
+    return either(earlier_branches, joined(branch, last));
 }
 
 static bool has_back_reference(const char *at)
@@ -104,8 +151,13 @@ static bool compile_regex(struct pattern *pattern, struct error *err)
     if (expansion.length > LONGEST_EXPANSION || expansion.anchors > MOST_ANCHORS)
         return error_set(err,
                          "the regular expression is too large: with its repeats written out, the "
-                         "limit is %d characters and %d anchors",
+                         "limit is %d characters and %d anchors in a row",
                          LONGEST_EXPANSION, MOST_ANCHORS);
+    if (expansion.empty_repeats > LONGEST_EMPTY_REPEATS)
+        return error_set(err,
+                         "the regular expression repeats parts that may be empty, as (a?)* "
+                         "does: the limit is %d characters of those, and no anchor",
+                         LONGEST_EMPTY_REPEATS);
     if (has_back_reference(typed))
         return error_set(err, "a regular expression may not hold back-references such as \\1");
 

@@ -59,6 +59,10 @@ class Options(Case):
         for pattern in ["((a{99}){99}){99}", "a{32000}", "a" + "+" * 40, "(^|a){40}", "(a*)\\1"]:
             done = self.warpstat("report", self.profile, "--kernel", pattern, status=2)
             self.assertRegex(done.stderr, "limit is 1024|back-references")
+        for pattern in ["^(a?|b?)*{40}", "((^|$)*){16}", "a{1\\,900}{1\\,900}"]:
+            done = self.warpstat("report", self.profile, "--kernel", pattern, status=2)
+            self.assertIn("the limit is", done.stderr)
+        self.assertEqual(len(self.selected("|".join(f"^other{n}$" for n in range(30)))), 30)
         self.assertEqual(self.selected("^other[0-9]{2}[]{99}]{0,9}.{2}$")[0], "other10()")
 
     def test_architectures_as_people_type_them(self):
