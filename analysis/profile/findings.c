@@ -233,8 +233,7 @@ static bool find_low_occupancy(const struct variant *variant, struct finding *fi
         return false;
 
     /* More resident blocks help neither a grid that has no more, nor a kernel that DRAM limits. */
-    const uint32_t *grid = variant->launches->grid;
-    return (double)grid[0] * grid[1] * grid[2] > MAX(variant->launches->device->sm_count, 1) &&
+    return launches_blocks(variant->launches) > MAX(variant->launches->device->sm_count, 1) &&
            variant_value(variant, METRIC_DRAM_PERCENT_OF_PEAK) < LEAST_PERCENT_OF_PEAK;
 }
 

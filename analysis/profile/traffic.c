@@ -172,11 +172,9 @@ static void rule_out_other_accesses(const struct launches *launches, struct figu
 /* Format 1 does not say how many blocks ran, but has dram_bytes_low only where some did not. */
 static bool skipped_blocks(const struct launches *launches, const struct figures *simulated)
 {
-    const uint32_t *grid = launches->grid;
-
     if (launches->simulation.blocks_sampled == 0)
         return figure_known(simulated->of[METRIC_DRAM_BYTES_LOW]);
-    return (double)launches->simulation.blocks_sampled < (double)grid[0] * grid[1] * grid[2];
+    return (double)launches->simulation.blocks_sampled < launches_blocks(launches);
 }
 
 static void apply_samples(const struct traffic *traffic, struct arena *arena,

@@ -53,6 +53,11 @@ struct launches {
     size_t site_count;
 };
 
+static inline double launches_blocks(const struct launches *launches)
+{
+    return (double)launches->grid[0] * launches->grid[1] * launches->grid[2];
+}
+
 /* Whether the kernel's `figures` and its launches leave it no shared memory at all. */
 bool launches_lack_shared_memory(const struct launches *launches, const struct figures *figures);
 

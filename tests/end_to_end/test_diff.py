@@ -283,6 +283,13 @@ class Diff(Case):
         self.gate(some, some, "shared_load_conflicts>+5%", 3, "only some blocks")
         self.gate(self.estimated(0), some, "shared_load_conflicts>+5%", 1)
 
+    def test_the_same_blocks_can_prove_a_breach_by_themselves(self):
+        rule, before = "shared_load_conflicts>+5%", self.estimated(100, blocks=32)
+        self.gate(self.estimated(0, blocks=32), before, rule, 1)
+        self.gate(before, self.estimated(6400, blocks=32), rule, 1)
+        self.gate(before, self.estimated(200, blocks=32), rule, 3)
+        self.gate(before, self.estimated(6400, blocks=64), rule, 3)
+
     def test_estimates_of_different_models_are_not_compared(self):
         before, after = self.estimated(100), self.estimated(100, executed="machine-code")
         self.gate(before, before, "shared_load_conflicts>+0%", 0)

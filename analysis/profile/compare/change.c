@@ -196,6 +196,20 @@ bool change_is_noise(struct change change, double least_effect)
            (change.verdict == VERDICT_TOO_FEW_RUNS && fabs(change.fraction) < least_effect);
 }
 
+bool lineage_lost_or_gained(const struct lineage *lineage, size_t revision, enum metric metric)
+{
+    const struct version *before = &lineage->versions[0], *after = &lineage->versions[revision];
+
+    if (!before->variant || !after->variant ||
+        !before->variant->launches != !after->variant->launches)
+        return false;
+
+    struct figure was = version_figure(before, metric), is = version_figure(after, metric);
+
+    return figure_known(was) ? was.value != 0 && !figure_known(is) && is.cause
+                             : is.value != 0 && was.cause;
+}
+
 static bool version_has_changed(const struct comparison *comparison, const struct lineage *lineage,
                                 size_t revision)
 {
@@ -206,13 +220,11 @@ static bool version_has_changed(const struct comparison *comparison, const struc
         return true;
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
         struct change change = comparison_change(comparison, lineage, revision, metric);
-        bool one_sided =
-            figure_known(change.figure) != figure_known(version_figure(baseline, metric));
 
         /* A rate follows the time, which has a verdict of its own. */
         if (is_dram_rate(metric))
             continue;
-        if (one_sided && !baseline->variant->launches == !version->variant->launches)
+        if (lineage_lost_or_gained(lineage, revision, metric))
             return true;
         if (change.verdict != VERDICT_NONE && change.verdict != VERDICT_SAME &&
             !change_is_noise(change, comparison->least_effect))

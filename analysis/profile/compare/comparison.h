@@ -114,6 +114,12 @@ bool change_is_noise(struct change change, double least_effect);
 struct change comparison_change(const struct comparison *comparison, const struct lineage *lineage,
                                 size_t revision, enum metric metric);
 
+/*
+ * Whether one of the baseline and this revision has a value other than zero, and the other a cause
+ * for having none. A metric that an older release did not record is no change.
+ */
+bool lineage_lost_or_gained(const struct lineage *lineage, size_t revision, enum metric metric);
+
 /* "faster", "worse", "no clear change" and so on; NULL for VERDICT_NONE. */
 const char *verdict_name(enum verdict verdict, enum metric metric);
 /* "exact", "shape", "number", "signature", "template" or "user". */

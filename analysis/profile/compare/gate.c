@@ -104,8 +104,8 @@ static const char *why_missing(struct figure figure)
 
 static const char *why_doubtful(const struct version *version, struct figure figure)
 {
-    if (figure.source == SOURCE_SIMULATED && version->variant->launches &&
-        version->variant->launches->skipped_blocks)
+    if (figure.source == SOURCE_SIMULATED && figure.bound != BOUND_EXACT &&
+        version->variant->launches && version->variant->launches->skipped_blocks)
         return "only some blocks were simulated, and the rest could cross the limit: raise "
                "--sample-blocks, or gate on a small input";
     if (figure_has_range(figure))
@@ -116,6 +116,22 @@ static const char *why_doubtful(const struct version *version, struct figure fig
 static bool is_same_code(const struct variant *a, const struct variant *b)
 {
     return a->kernel->code_hash && a->kernel->code_hash == b->kernel->code_hash;
+}
+
+/*
+ * A sample has no upper limit, so its range alone never shows a breach. But where the same blocks
+ * ran, and those alone now exceed the estimate for the baseline's whole grid, the growth is real.
+ */
+static bool sample_alone_breaches(const struct rule *rule, const struct version *baseline,
+                                  const struct version *version)
+{
+    struct figure before = version_figure(baseline, rule->metric);
+    struct figure after = version_figure(version, rule->metric);
+    double seen = after.value * variants_shared_sample(baseline->variant, version->variant);
+
+    return rule->above && before.source == SOURCE_SIMULATED && !figure_has_range(before) &&
+           before.bound != BOUND_AT_LEAST && seen > before.value &&
+           breaches(rule, change_between(rule, before.value, seen));
 }
 
 static struct ruling judge_change(const struct rule *rule, const struct version *baseline,
@@ -135,6 +151,8 @@ static struct ruling judge_change(const struct rule *rule, const struct version 
         return unjudged(change->obstacle);
     if (metric_is_timed(rule->metric))
         return judge_time(rule, change, before.figure.value);
+    if (sample_alone_breaches(rule, baseline, version))
+        return (struct ruling){OUTCOME_BREACHED};
 
     bool is_unchanged_code =
         before.figure.source == SOURCE_COMPILED && before.figure.value == after.figure.value &&
@@ -230,11 +248,15 @@ static bool collect(struct gate *gate, const struct comparison *comparison, cons
                     enum outcome outcome)
 {
     for (size_t revision = 0; revision < comparison->revision_count; revision++) {
-        if (!record(gate, (struct judgement){rule, NULL, revision, outcome},
-                    judge_revision(comparison, rule, revision)))
+        struct ruling whole = judge_revision(comparison, rule, revision);
+
+        if (!record(gate, (struct judgement){rule, NULL, revision, outcome}, whole))
             return false;
-        for (size_t i = 0; revision > 0 && i < comparison->lineages.count; i++) {
-            struct judgement judgement = {rule, &comparison->lineages.items[i], revision, outcome};
+        /* What is wrong with a revision is said once, and not again for each of its kernels. */
+        if (revision == 0 || whole.outcome == outcome)
+            continue;
+        array_each (lineage, &comparison->lineages) {
+            struct judgement judgement = {rule, lineage, revision, outcome};
             struct ruling ruling = judge_kernel(comparison, &judgement);
 
             if (!record(gate, judgement, ruling))

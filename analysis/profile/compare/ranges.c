@@ -1,6 +1,7 @@
 #include "analysis/profile/compare/ranges.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 
@@ -38,13 +39,30 @@ struct range range_possible(const struct variant *variant, enum metric metric, s
         return range_stated(figure);
     if (figure.value == 0 && is_ruled_out(variant, metric))
         return (struct range){0, 0};
-    return (struct range){MIN(figure.value, 1), INFINITY};
+    /* At worst, one block of the sample stood for the whole grid. */
+    return (struct range){figure.value / launches_blocks(variant->launches), INFINITY};
+}
+
+static bool ran_machine_code(const struct variant *variant)
+{
+    return variant->launches->simulation.executed == EXECUTED_MACHINE_CODE;
 }
 
 bool variants_share_model(const struct variant *a, const struct variant *b)
 {
-    return a->launches->simulation.executed == b->launches->simulation.executed &&
+    return ran_machine_code(a) == ran_machine_code(b) &&
            string_equal(variant_device_name(a), variant_device_name(b));
+}
+
+double variants_shared_sample(const struct variant *a, const struct variant *b)
+{
+    const struct launches *x = a->launches, *y = b->launches;
+
+    if (!x || !y || !x->skipped_blocks || !variants_share_model(a, b) ||
+        x->simulation.blocks_sampled != y->simulation.blocks_sampled ||
+        memcmp(x->grid, y->grid, sizeof x->grid) != 0)
+        return 0;
+    return (double)x->simulation.blocks_sampled / launches_blocks(x);
 }
 
 /* A lower bound without a cause is one by definition, and not for want of counting. */

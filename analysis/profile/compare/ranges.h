@@ -20,5 +20,8 @@ struct range range_possible(const struct variant *variant, enum metric metric,
 /* Whether the same form of code was simulated on the same GPU, with the same model of its cache. */
 bool variants_share_model(const struct variant *a, const struct variant *b);
 
+/* The part of the grid that was sampled, if it was the same blocks in both; otherwise 0. */
+double variants_shared_sample(const struct variant *a, const struct variant *b);
+
 /* Whether the figure is simulated from every block and every access. */
 bool figure_is_fully_simulated(const struct variant *variant, struct figure figure);

@@ -53,7 +53,6 @@ static bool has_row(const struct sheet *sheet, const struct lineage *lineage, en
                     bool always)
 {
     const struct comparison *comparison = sheet->comparison;
-    const struct version *baseline = &lineage->versions[0];
     struct figure first = {0};
     bool any_known = false;
     bool differs = false;
@@ -73,8 +72,7 @@ static bool has_row(const struct sheet *sheet, const struct lineage *lineage, en
             continue;
         if (figure_known(first) && figure_known(change.figure))
             differs |= change.figure.value != first.value;
-        else if (baseline->variant && !baseline->variant->launches == !variant->launches)
-            differs |= figure_known(first) != figure_known(change.figure);
+        differs |= lineage_lost_or_gained(lineage, i, metric);
     }
     return any_known && (always || sheet->all || (differs && !supporting[metric]));
 }

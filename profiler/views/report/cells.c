@@ -119,7 +119,7 @@ struct cell cell_shape(const struct variant *variant)
         return (struct cell){.missing = true};
 
     uint32_t shared = launches->dynamic_shared_bytes;
-    double blocks = (double)launches->grid[0] * launches->grid[1] * launches->grid[2];
+    double blocks = launches_blocks(launches);
     return keyed(blocks, cell_printf(STYLE_PLAIN, "%s, %s%s%s", units_shape(launches->grid).text,
                                      units_shape(launches->block).text, shared ? ", " : "",
                                      shared ? units_bytes(shared).text : ""));
