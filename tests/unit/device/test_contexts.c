@@ -136,7 +136,8 @@ TEST(launches_that_no_gpu_takes_are_refused)
                      CUDA_ERROR_INVALID_VALUE);
     assert_int_equal(cuLaunchKernelEx(&clustered, fixture.append, parameters, NULL),
                      CUDA_ERROR_NOT_SUPPORTED);
-    assert_string_equal(fixture_events(), "unsupported-call ");
+    assert_string_equal(fixture_events(),
+                        "launch-rejected launch-rejected launch-rejected unsupported-call ");
 }
 
 TEST(dynamic_shared_memory_is_what_the_blocks_leave)
