@@ -234,10 +234,13 @@ bool pattern_matches_kernel(const struct pattern *pattern, const char *name)
 
     struct arena arena = {0};
     const char *spellings[SPELLING_COUNT];
-    bool found = name_is_spelled(name, pattern->name);
+    bool found = strstr(pattern->name, "..") && name_is_spelled(name, pattern->name);
 
     if (spellings_of(&arena, name, spellings)) {
         for (size_t i = 0; i < SPELLING_COUNT && !found; i++) {
+            if (i > 0 && string_equal(spellings[i], spellings[i - 1]))
+                continue;
+
             const char *squeezed = spelling_squeeze(&arena, spellings[i]);
 
             found = regex_matches(pattern, spellings[i]) ||

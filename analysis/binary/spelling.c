@@ -11,10 +11,9 @@ bool spellings_of(struct arena *arena, const char *name, const char *spellings[S
 {
     enum { SCOPED = 3 };
     const char *bare = name_without_signature(arena, name);
-    const char *start = bare ? strstr(name, bare) : NULL;
 
     spellings[0] = name;
-    spellings[1] = string_starts(name, "void ") ? name + strlen("void ") : start;
+    spellings[1] = string_starts(name, "void ") ? name + strlen("void ") : name;
     spellings[2] = bare;
     spellings[3] = name_without_arguments(arena, name);
     for (size_t i = 1; i <= SCOPED && !arena->failed; i++)

@@ -39,6 +39,18 @@ class Gates(Case):
             for kernel in self.report(bad)["kernels"]:
                 self.assertEqual(values(kernel)["shared_conflicts"], 31)
 
+    def test_new_conflicts_are_called_worse(self):
+        paths = [self.dir / "good.db", self.dir / "bad.db"]
+        for self.profile, macro in zip(paths, ["-DGOOD", "-DBAD"]):
+            self.simulate(nvcc_for_double(FAULTS / "gate_blind.cu", macro))
+        verdicts = {
+            kernel["name"].split("(")[0]: kernel["versions"][1]["metrics"]["shared_conflicts"][
+                "verdict"
+            ]
+            for kernel in self.gate(paths, "shared_conflicts>0", 1)["kernels"]
+        }
+        self.assertEqual(verdicts, {"stage": "worse", "hist": "worse", "math": "same"})
+
     def test_counters_do_not_pass_what_they_cannot_see(self):
         self.gate(self.revisions("atomics", ["quick-host"]), "shared_conflicts>0", 3)
         both = self.revisions("atomics", ["quick-host"], flags=("--counters", "both"))

@@ -131,6 +131,9 @@ bool comparison_load(struct comparison *comparison, const char *const *paths, si
         return error_no_memory(err);
     if (!comparison_pair(comparison, options->renames, options->rename_count, err))
         return false;
+    for (size_t i = 0; i < count; i++)
+        if (!comparison_find_namesakes(comparison, i))
+            return error_no_memory(err);
     array_each (lineage, &comparison->lineages) {
         for (size_t i = 0; i < count; i++)
             lineage->versions[i].cut_short = comparison->revisions[i].broken != NULL;

@@ -334,44 +334,6 @@ static bool reject_rename(const struct comparison *comparison, const struct pass
                      old, new);
 }
 
-static struct map_entry *entry_of_name(struct map *kernels, const struct variant *variant,
-                                       struct text *key)
-{
-    text_clear(key);
-    add_field(key, variant->kernel->name);
-    add_field(key, variant->arch);
-    return key->failed ? NULL : map_insert(kernels, key->data, key->length);
-}
-
-/* A name that stands for several versions of code has no namesake. */
-static bool find_namesakes(struct comparison *comparison, size_t revision)
-{
-    static struct variant several;
-    struct map kernels = {0};
-    struct text key = {0};
-    bool ok = true;
-
-    array_each (variant, &comparison->revisions[revision].summary.variants) {
-        struct map_entry *known = entry_of_name(&kernels, variant, &key);
-        const struct variant *other = known ? known->pointer : NULL;
-
-        ok = ok && known;
-        if (known)
-            known->pointer = other && other->kernel != variant->kernel ? &several : variant;
-    }
-    array_each (lineage, &comparison->lineages) {
-        struct version *version = &lineage->versions[revision];
-        struct map_entry *known =
-            version->variant ? NULL : entry_of_name(&kernels, lineage->latest, &key);
-
-        if (known && known->pointer != &several)
-            version->namesake = known->pointer;
-    }
-    map_free(&kernels);
-    text_free(&key);
-    return ok;
-}
-
 bool comparison_pair(struct comparison *comparison, const char *const *renames, size_t rename_count,
                      struct error *err)
 {
@@ -392,9 +354,6 @@ bool comparison_pair(struct comparison *comparison, const char *const *renames, 
         return error_no_memory(err);
     for (size_t revision = 0; revision < comparison->revision_count; revision++)
         if (!pair_revision(comparison, revision, parsed, rename_count))
-            return error_no_memory(err);
-    for (size_t revision = 0; revision < comparison->revision_count; revision++)
-        if (!find_namesakes(comparison, revision))
             return error_no_memory(err);
     for (size_t i = 0; i < rename_count; i++)
         if (!parsed[i].paired)

@@ -7,6 +7,9 @@
 bool comparison_pair(struct comparison *comparison, const char *const *renames, size_t rename_count,
                      struct error *err);
 
+/* Sets `namesake` in the revision's versions. False when memory runs out. */
+bool comparison_find_namesakes(struct comparison *comparison, size_t revision);
+
 /* Sets each revision's `broken` and `unlike_baseline`. False when memory runs out. */
 bool comparison_examine_runs(struct comparison *comparison);
 
