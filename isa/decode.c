@@ -95,6 +95,25 @@ enum isa_opcode isa_opcode_of(unsigned arch, unsigned code)
     return candidate ? candidate->encoding->opcode : OP_UNKNOWN;
 }
 
+struct isa_access isa_peek_access(unsigned arch, const void *code)
+{
+    const struct candidate *candidate = candidate_first(arch, isa_code(code));
+    const struct field *field = candidate ? candidate->encoding->fields : NULL;
+    struct isa_access access = {ISA_ZERO, ISA_ZERO};
+    struct reader reader = {0};
+
+    memcpy(reader.code, code, sizeof reader.code);
+    for (; field && field->kind != FIELD_END; field++) {
+        if (field->kind == FIELD_BASE)
+            access.base = take(&reader, field->at, 8);
+        else if (field->kind == FIELD_REGISTER)
+            access.data = take(&reader, field->at, 8);
+        else if (field->kind == FIELD_OFFSET)
+            access.offset = (int32_t)take_signed(&reader, field->at, field->bits);
+    }
+    return access;
+}
+
 unsigned isa_peek_width(unsigned arch, const void *code)
 {
     const struct candidate *candidate = candidate_first(arch, isa_code(code));

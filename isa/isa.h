@@ -160,7 +160,7 @@ static inline bool isa_never_runs(const void *code)
     return ((const uint8_t *)code)[1] >> 4 == 0xf;
 }
 
-/* These three are quick, and do not ask whether the other bits are understood. */
+/* The peeks are quick, and do not ask whether the other bits are understood. */
 enum isa_opcode isa_opcode_of(unsigned arch, unsigned code);
 
 static inline enum isa_opcode isa_peek(unsigned arch, const void *code)
@@ -169,6 +169,14 @@ static inline enum isa_opcode isa_peek(unsigned arch, const void *code)
 }
 
 unsigned isa_peek_width(unsigned arch, const void *code);
+
+struct isa_access {
+    uint8_t base, data; /* registers */
+    int32_t offset;
+};
+
+/* For a local or shared load or store. */
+struct isa_access isa_peek_access(unsigned arch, const void *code);
 
 /* "IADD3", "FTZ". */
 const char *isa_opcode_name(enum isa_opcode opcode);

@@ -62,15 +62,15 @@ static bool add_access(struct cubin *cubin, struct sass instruction, size_t inde
     if (operation > MEMORY_SHARED_STORE)
         return true;
 
-    struct sass_local_operands operands = sass_local_operands(instruction, is_store);
-    bool on_stack = !is_shared && operands.base_register == SASS_STACK_POINTER &&
+    struct isa_access operands = sass_local_operands(instruction, cubin->arch.number);
+    bool on_stack = !is_shared && operands.base == SASS_STACK_POINTER &&
                     (uint32_t)operands.offset < MAX_LOCAL_BYTES;
     struct local_access access = {
         .instruction = index,
         .slot = on_stack ? operands.offset : -1,
         .role = marks->trusted ? ROLE_ARRAY : ROLE_UNKNOWN,
         .width_bytes = 1U << sass_width_shift(instruction, cubin->arch.number),
-        .data_register = operands.data_register,
+        .data_register = operands.data,
         .is_store = is_store,
         .in_callee = in_callee,
     };

@@ -51,15 +51,6 @@ static unsigned nearest_known(unsigned arch)
     return MIN(MAX(arch, ISA_FIRST_ARCH), ISA_LAST_ARCH);
 }
 
-/* A bit that the decoder does not know changes nothing that is counted here. */
-static struct isa_instruction best_reading(struct sass instruction, unsigned arch)
-{
-    struct isa_instruction decoded;
-
-    isa_decode(nearest_known(arch), instruction.bytes, &decoded);
-    return decoded;
-}
-
 unsigned sass_width_shift(struct sass instruction, unsigned arch)
 {
     unsigned bytes = isa_peek_width(nearest_known(arch), instruction.bytes);
@@ -67,18 +58,9 @@ unsigned sass_width_shift(struct sass instruction, unsigned arch)
     return __builtin_ctz(bytes ? bytes : 4);
 }
 
-struct sass_local_operands sass_local_operands(struct sass instruction, bool is_store)
+struct isa_access sass_local_operands(struct sass instruction, unsigned arch)
 {
-    /* Local and shared accesses have the same operands everywhere. */
-    struct isa_instruction decoded = best_reading(instruction, ISA_LAST_ARCH);
-    const struct isa_operand *address = &decoded.operands[is_store ? 0 : 1];
-    const struct isa_operand *data = &decoded.operands[is_store ? 1 : 0];
-
-    return (struct sass_local_operands){
-        .base_register = address->number,
-        .data_register = data->number,
-        .offset = (int32_t)address->value,
-    };
+    return isa_peek_access(nearest_known(arch), instruction.bytes);
 }
 
 static bool is_true(const struct isa_operand *predicate)
@@ -91,7 +73,11 @@ __attribute__((noinline)) static struct sass_flow control_flow(struct sass instr
                                                                unsigned arch)
 {
 
-    struct isa_instruction decoded = best_reading(instruction, arch);
+    struct isa_instruction decoded;
+
+    /* A bit that the decoder refuses does not change where control goes. */
+    isa_decode(nearest_known(arch), instruction.bytes, &decoded);
+
     const struct isa_operand *through = &decoded.operands[1];
     bool conditional = !is_true(&decoded.guard) || !is_true(&decoded.operands[0]);
     int64_t distance = decoded.operands[2].value / (int64_t)ISA_INSTRUCTION_BYTES;

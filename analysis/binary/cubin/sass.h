@@ -44,12 +44,7 @@ static inline bool sass_may_be_local(struct sass instruction)
 /* A memory instruction moves 1 << this many bytes for each thread. */
 unsigned sass_width_shift(struct sass instruction, unsigned arch);
 
-struct sass_local_operands {
-    uint8_t base_register, data_register;
-    int32_t offset;
-};
-
-struct sass_local_operands sass_local_operands(struct sass instruction, bool is_store);
+struct isa_access sass_local_operands(struct sass instruction, unsigned arch);
 
 struct sass_flow {
     bool falls_through;
