@@ -151,6 +151,16 @@ static const struct site_record *heaviest(const struct kernel_record *kernel, en
     return worst;
 }
 
+double spill_traffic_bytes(const struct variant *variant)
+{
+    enum { SECTOR_BYTES = 32 };
+    double loaded, stored;
+
+    costliest(variant, SITE_SPILL_LOAD, sectors_at, &loaded);
+    costliest(variant, SITE_SPILL_STORE, sectors_at, &stored);
+    return SECTOR_BYTES * (loaded + stored);
+}
+
 static bool find_spills(const struct variant *variant, struct finding *finding)
 {
     finding->site = heaviest(variant->kernel, SITE_SPILL_STORE, SITE_SPILL_LOAD);

@@ -40,6 +40,9 @@ struct findings findings_of(const struct variant *variant);
 /* The same, less those that another shape of its kernel has put into `told` already. */
 struct findings findings_not_yet_told(const struct variant *variant, struct map *told);
 
+/* What a launch's spills move to and from local memory, where its machine code was simulated. */
+double spill_traffic_bytes(const struct variant *variant);
+
 /* Of one kind of access to shared memory: loads, stores, atomics or asynchronous copies. */
 struct conflicts {
     enum site_kind access;

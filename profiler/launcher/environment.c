@@ -117,6 +117,16 @@ static void reach_remote_ranks(struct environment *environment, const char *assi
     }
 }
 
+/* PyTorch has kernels of its own for what it would ask of two libraries that are not simulated. */
+static void steer_pytorch(struct environment *environment)
+{
+    static const char *const switches[] = {"TORCH_CUDNN_SDPA_DEPRIORITIZED",
+                                           "DISABLE_ADDMM_CUDA_LT"};
+
+    for (size_t i = 0; i < COUNT_OF(switches); i++)
+        set_here(environment, switches[i], getenv(switches[i]) ?: "1");
+}
+
 static bool inject(struct environment *environment, bool simulate, struct error *err)
 {
     struct arena *arena = &environment->arena;
@@ -140,6 +150,7 @@ static bool inject(struct environment *environment, bool simulate, struct error 
              joined(arena, "verify_asan_link_order=0", getenv("ASAN_OPTIONS")));
     set_here(environment, ENV_NVTX_INJECTION, simulate ? device : preload);
     if (simulate) {
+        steer_pytorch(environment);
         /* Triton looks for the driver's file, to link with it. */
         set_here(environment, "LD_LIBRARY_PATH",
                  joined(arena, getenv("LD_LIBRARY_PATH"), path_directory(arena, device)));

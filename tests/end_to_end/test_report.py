@@ -239,6 +239,15 @@ class Figures(ReportCase):
         self.assertEqual(metrics["shared_conflicts"]["bound"], "at_least")
         self.assertIn("none seen", self.words())
 
+    def test_partly_simulated_conflicts_are_a_bound_and_never_none(self):
+        for conflicts, cell in (0, "none - "), (5, "none ~>=5 "):
+            self.profile.unlink(missing_ok=True)
+            with MadeProfile(self.profile) as made:
+                shape = made.launched("k()", [1000], shared_bytes=128)
+                counts = {"shared_load_wavefronts": 1000, "shared_load_conflicts": conflicts}
+                made.sample(shape, "simulated", **counts, shared_copy_conflicts="uncounted-access")
+            self.assertIn(cell, self.words())
+
     def test_repeats_of_the_first_launch_count_as_warm(self):
         with MadeProfile(self.profile) as made:
             shape = made.launched("k()", [1000] * 5)

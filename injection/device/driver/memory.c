@@ -3,6 +3,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 enum {
     ALIGNMENT_BYTES = 512,   /* a GPU's, so that accesses fall into the same sectors */
@@ -118,6 +119,23 @@ struct allocation *allocation_create(enum driver_memory kind, size_t bytes, CUco
     if (memory && !allocation)
         give_bytes_back(memory, bytes);
     return allocation;
+}
+
+/* Benchmarks clear a buffer of the size of L2 before each of their thousands of launches. */
+void allocation_clear(CUdeviceptr address, size_t bytes)
+{
+    const struct allocation *allocation = allocation_find(address);
+    CUdeviceptr end = address + bytes;
+    size_t page = (size_t)getpagesize();
+    CUdeviceptr first = ROUND_UP(address, page), last = end / page * page;
+
+    if (bytes >= LARGE_BYTES && allocation && !allocation->registered &&
+        madvise((void *)first, last - first, MADV_DONTNEED) == 0) {
+        memset((void *)address, 0, first - address);
+        memset((void *)last, 0, end - last);
+    } else {
+        memset((void *)address, 0, bytes);
+    }
 }
 
 void driver_each_allocation(void (*visit)(void *data, enum driver_memory kind, const void *address,

@@ -20,6 +20,8 @@ struct allocation {
 struct allocation *allocation_create(enum driver_memory kind, size_t bytes, CUcontext owner);
 /* The one that holds the address, or NULL. */
 struct allocation *allocation_find(CUdeviceptr address);
+/* Zeroes a range of one allocation. Costs nothing for pages that are still untouched. */
+void allocation_clear(CUdeviceptr address, size_t bytes);
 
 CUresult memory_allocate(CUdeviceptr *address, size_t bytes, enum driver_memory kind,
                          unsigned flags);

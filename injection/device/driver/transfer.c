@@ -98,6 +98,10 @@ CUresult fill_run(const CUDA_MEMSET_NODE_PARAMS *fill, const struct driver_place
     for (size_t y = 0; y < extent.height; y++) {
         char *bytes = row(&to, y, 0);
 
+        if (fill->value == 0) {
+            allocation_clear((CUdeviceptr)bytes, extent.width);
+            continue;
+        }
         if (size == 1) {
             memset(bytes, (int)fill->value, extent.width);
             continue;

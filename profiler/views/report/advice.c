@@ -89,6 +89,9 @@ static void word_spills(const struct wording *wording)
     if (wording->site)
         text_add(wording->evidence,
                  wording->site->in_loop ? ", inside a loop" : ", outside any loop");
+    if (spill_traffic_bytes(variant) > 0)
+        text_printf(wording->evidence, ", which moves " MARK_SIMULATED "%s a launch",
+                    units_bytes(spill_traffic_bytes(variant)).text);
     word_register_limit(wording);
 }
 
@@ -112,11 +115,18 @@ static void word_local_array(const struct wording *wording)
                               "shared memory.");
 }
 
+/* ldmatrix and stmatrix, or the LDSM and STSM that they become. */
+static bool is_matrix_access(const char *instruction)
+{
+    return instruction && (strstr(instruction, "matrix") || string_starts(instruction, "LDSM") ||
+                           string_starts(instruction, "STSM"));
+}
+
 static const char *conflict_advice(const struct site_record *site)
 {
     uint64_t stride = stride_of(site);
 
-    if (site && site->instruction && strstr(site->instruction, "matrix"))
+    if (site && is_matrix_access(site->instruction))
         return "Pad each row by 16 bytes, or XOR the index of each 16-byte chunk with its row.";
     if (stride == 0)
         return "Pad the rows of a tile that is walked by column, or XOR the column with the row.";

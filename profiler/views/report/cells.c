@@ -204,9 +204,17 @@ struct cell cell_conflicts(const struct variant *variant)
     if (!figure_known(all))
         return missing;
 
+    bool simulated = all.source == SOURCE_SIMULATED;
+
+    /* What the simulator could not count may be most of the kernel's shared accesses. */
+    if (simulated && all.bound == BOUND_AT_LEAST)
+        return all.value > 0 ? cell_printf(STYLE_PLAIN, MARK_SIMULATED ">=%s",
+                                           units_short_count(all.value).text)
+                             : missing;
+
     /* Some blocks, or some kinds of access, were not counted. */
     bool partial = all.bound == BOUND_AT_LEAST ||
-                   (all.source == SOURCE_SIMULATED && variant->launches->skipped_blocks &&
+                   (simulated && variant->launches->skipped_blocks &&
                     !launches_lack_shared_memory(variant->launches, variant->figures));
 
     return cell_printf(STYLE_PLAIN, "%s%s%s", source_mark(all), all.value > 0 ? "few" : "none",

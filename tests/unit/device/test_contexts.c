@@ -115,6 +115,18 @@ TEST(a_pool_counts_what_is_in_use)
     assert_ok(cuMemFreeAsync(second, NULL));
 }
 
+TEST(a_large_fill_with_zeros_touches_its_own_bytes_alone)
+{
+    enum { BYTES = 1 << 20, EDGE = 5 };
+    CUdeviceptr memory;
+
+    assert_ok(cuMemAlloc(&memory, BYTES));
+    assert_ok(cuMemsetD8(memory, 1, BYTES));
+    assert_ok(cuMemsetD8(memory + EDGE, 0, BYTES - 2 * EDGE));
+    for (size_t i = 0; i < BYTES; i++)
+        assert_int_equal(((const uint8_t *)memory)[i], i < EDGE || i >= BYTES - EDGE);
+}
+
 TEST(launches_that_no_gpu_takes_are_refused)
 {
     int digit = 0, multiprocessors, resident;
@@ -158,6 +170,7 @@ int main(void)
         DEVICE_TEST(wide_fills_keep_to_their_rectangle),
         DEVICE_TEST(sizes_that_overflow_are_refused),
         DEVICE_TEST(a_pool_counts_what_is_in_use),
+        DEVICE_TEST(a_large_fill_with_zeros_touches_its_own_bytes_alone),
         DEVICE_TEST(launches_that_no_gpu_takes_are_refused),
         DEVICE_TEST(dynamic_shared_memory_is_what_the_blocks_leave),
     };
