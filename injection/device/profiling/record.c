@@ -23,7 +23,7 @@ struct known_shape {
 };
 
 static struct arena arena;
-static struct map kernels_by_place, kernels_by_code, shapes;
+static struct map kernels_by_place, kernels_by_code, shapes, ptx_hashes;
 static struct known_shape *running; /* NULL while the launch in progress is not being recorded */
 
 /* The key's value, zeroed if it is new. NULL when memory runs out. */
@@ -72,9 +72,23 @@ static uint32_t device_id(unsigned device)
            });
 }
 
-/* The same code, loaded again or into another context, is the same kernel. */
-static struct known_kernel *add_kernel(const struct simulated_kernel *kernel, size_t index)
+/* Once for each module, since it may have thousands of kernels. */
+static uint64_t ptx_hash(const struct driver_launch *launch)
 {
+    const struct text *ptx = &launch->kernel->module->source.ptx;
+    struct map_entry *known = map_insert(&ptx_hashes, &launch->module_id, sizeof launch->module_id);
+    uint64_t hash =
+        known && known->number ? known->number : hash_bytes(text_string(ptx), ptx->length);
+
+    if (known)
+        known->number = hash;
+    return hash;
+}
+
+/* The same code, loaded again or into another context, is the same kernel. */
+static struct known_kernel *add_kernel(const struct driver_launch *launch, size_t index)
+{
+    const struct simulated_kernel *kernel = launch->kernel;
     const struct simulated_module *module = kernel->module;
     struct arch_name arch = arch_name((struct arch){(uint16_t)module->device});
     struct arena scratch = {0};
@@ -83,7 +97,7 @@ static struct known_kernel *add_kernel(const struct simulated_kernel *kernel, si
     if (!module->cubin || !cubin_kernel_record(module->cubin, index, &scratch, &record, NULL)) {
         record = (struct kernel_record){
             kernel->name, name_demangle(&scratch, kernel->name) ?: kernel->name, arch.text};
-        record.code_hash = hash_bytes(text_string(&module->source.ptx), module->source.ptx.length);
+        record.code_hash = ptx_hash(launch);
         figures_miss_compiled(&record.figures, module->cubin ? CAUSE_DAMAGED_CODE : CAUSE_PTX_ONLY);
     }
 
@@ -104,7 +118,7 @@ static struct known_kernel *find_kernel(const struct driver_launch *launch)
     struct map_entry *entry = map_insert(&kernels_by_place, key, sizeof key);
 
     if (entry && !entry->pointer)
-        entry->pointer = add_kernel(launch->kernel, index);
+        entry->pointer = add_kernel(launch, index);
     return entry ? entry->pointer : NULL;
 }
 
