@@ -273,6 +273,8 @@ static void put_figures(struct profile_writer *writer, enum statement which, uin
         put_text(&row, source_name(figure.source));
         put_text(&row, bound_name(figure.bound));
         put_text(&row, cause_table[figure.cause].id);
+        put_real_if(&row, figure_has_range(figure), figure.low);
+        put_real_if(&row, figure_has_range(figure), figure.high);
         row_end(&row);
     }
 }

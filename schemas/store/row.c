@@ -88,9 +88,16 @@ struct figure row_figure(struct row *row)
 void row_metric(struct row *row, struct figures *figures)
 {
     enum metric metric = metric_from_key(row_word(row));
+    struct figure figure = row_figure(row);
+    double low = row_real(row);
+    double high = row_real(row);
 
+    if (figure_known(figure) && isfinite(low) && isfinite(high) && low <= high) {
+        figure.low = low;
+        figure.high = high;
+    }
     if (metric < METRIC_COUNT)
-        figures->of[metric] = row_figure(row);
+        figures->of[metric] = figure;
 }
 
 bool row_site(struct row *row, struct site_record *site)

@@ -290,6 +290,25 @@ class Diff(Case):
         self.gate(before, self.estimated(200, blocks=32), rule, 3)
         self.gate(before, self.estimated(6400, blocks=64), rule, 3)
 
+    def test_a_range_is_judged_whole(self):
+        def ranged(value, blocks):
+            return self.estimated(value, blocks, low=0.8 * value, high=1.2 * value)
+
+        sampled, complete = ranged(1000, 32), ranged(1000, 1024)
+        for before, after, condition, status in [
+            (sampled, sampled, ">1200", 0),
+            (sampled, sampled, ">1100", 3),
+            (sampled, sampled, ">900", 3),
+            (sampled, sampled, ">799", 1),
+            (sampled, sampled, ">+5%", 3),
+            (sampled, sampled, ">+51%", 0),
+            (sampled, ranged(2000, 32), ">+5%", 1),
+            (complete, complete, ">1100", 3),
+            (complete, complete, ">+0%", 0),
+            (complete, ranged(1060, 1024), ">+5%", 1),
+        ]:
+            self.gate(before, after, "shared_load_conflicts" + condition, status)
+
     def test_estimates_of_different_models_are_not_compared(self):
         before, after = self.estimated(100), self.estimated(100, executed="machine-code")
         self.gate(before, before, "shared_load_conflicts>+0%", 0)

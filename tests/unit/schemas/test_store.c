@@ -84,10 +84,10 @@ TEST(merging_stores_a_kernel_once_and_keeps_each_launch_with_its_process)
     assert_int_equal(ask(store, "SELECT max(start_ns) FROM launches"), ORIGIN_NS + 5);
     assert_int_equal(ask(store, "SELECT count(kernel_id) * 100 + count(sample_id) FROM site"), 209);
     assert_int_equal(ask(store, "SELECT count(*) FROM pragma_foreign_key_check"), 0);
-    /* The mean of the warm, measured samples of "a" and "c". */
+    /* In "a" and "c", two first launches had 900 measured conflicts, and the other 198 had 20. */
     assert_int_equal(
         ask(store, "SELECT count(*) FROM kernel_summary WHERE launches = 200 AND mean_ns = 20 "
-                   "AND shared_load_conflicts = 20 AND conflicts_source = 'measured' "
+                   "AND round(shared_load_conflicts, 6) = 28.8 AND conflicts_source = 'measured' "
                    "AND spill_store_bytes = 8 AND registers IS NULL"),
         1);
     store_close(store);
