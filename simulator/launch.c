@@ -2,7 +2,7 @@
 #include <errno.h>
 
 #include "base/thread.h"
-#include "simulator/execute/machine.h"
+#include "simulator/machine/machine.h"
 #include "simulator/memory/memory.h"
 #include "simulator/module.h"
 #include "simulator/results.h"
@@ -10,13 +10,14 @@
 #define MAX_GRID_X INT32_MAX
 #define MAX_GRID_Y_Z 65535
 #define MAX_SHARED_BYTES (1 * MIB)
-#define MAX_KERNEL_LOCAL_BYTES (512 * KIB)
+
 #define MAX_THREADS 256
 #define MAX_CLAIM_BLOCKS 64
 /* Starting a thread takes about as long as this many warp instructions. */
 #define INSTRUCTIONS_WORTH_A_THREAD 20000
 /* A GPU allocates shared memory in units, and lets a kernel stray into the rest of its last. */
 #define SHARED_ALLOCATION_UNIT 256
+#define WIDEST_SHARED_LOAD_BYTES 16
 
 static bool check_shape(const struct sim_kernel_info *info, const struct sim_launch *launch,
                         struct error *err)
@@ -37,7 +38,7 @@ static bool check_shape(const struct sim_kernel_info *info, const struct sim_lau
                          info->required_block[1], info->required_block[2]);
     if ((uint64_t)info->shared_bytes + launch->dynamic_shared_bytes > MAX_SHARED_BYTES)
         return error_set(err, "it asks for more shared memory than any GPU has");
-    if (info->local_bytes > MAX_KERNEL_LOCAL_BYTES)
+    if (info->local_bytes > MAX_LOCAL_BYTES)
         return error_set(err, "it asks for more local memory than any GPU has");
     if (info->parameter_bytes && !launch->parameters)
         return error_set(err, "its arguments are missing");
@@ -53,11 +54,11 @@ static bool refuse(const struct sim_kernel *kernel, struct sim_result *result,
 
 static bool is_brief(const struct run *run)
 {
-    const struct program *program = run->program;
+    const struct executable *executable = run->executable;
 
-    return program->layout.function_count == 1 && !program->has_loops &&
+    return executable->ir.function_count == 1 && !executable->has_loops &&
            run->block_count < INSTRUCTIONS_WORTH_A_THREAD &&
-           run->block_count * run->block_warps * program->layout.functions[0]->instruction_count <
+           run->block_count * run->block_warps * executable->instruction_count <
                INSTRUCTIONS_WORTH_A_THREAD;
 }
 
@@ -66,7 +67,7 @@ static unsigned choose_thread_count(const struct run *run)
 {
     const struct sim_launch *launch = run->launch;
 
-    if (run->block_count == 1 || run->program->order_matters || launch->instruction_budget ||
+    if (run->block_count == 1 || run->executable->order_matters || launch->instruction_budget ||
         memory_source(launch->memory) || (!launch->threads && is_brief(run)))
         return 1;
 
@@ -99,7 +100,7 @@ static bool number_threads(struct run *run)
 static bool plan(struct run *run)
 {
     const struct sim_launch *launch = run->launch;
-    const struct kernel_layout *layout = &run->program->layout;
+    const struct ir_kernel *kernel = &run->executable->ir;
     /* Every block of a cooperative launch must reach its barriers, if the results are to be used.
      */
     bool must_run_all = launch->cooperative && !launch->addresses_only;
@@ -107,8 +108,11 @@ static bool plan(struct run *run)
     run->block_threads = launch->block[0] * launch->block[1] * launch->block[2];
     run->block_warps = DIVIDE_UP(run->block_threads, WARP_LANES);
     run->shared_bytes = launch->dynamic_shared_bytes
-                            ? layout->dynamic_shared_offset + launch->dynamic_shared_bytes
-                            : layout->reserved_shared_bytes + layout->static_shared_bytes;
+                            ? kernel->dynamic_shared_start + launch->dynamic_shared_bytes
+                            : kernel->static_shared_end;
+    /* ptxas may widen a load past the end of an array. */
+    if (kernel->is_machine_code)
+        run->shared_bytes = ROUND_UP(run->shared_bytes, WIDEST_SHARED_LOAD_BYTES);
     if (launch->addresses_only)
         run->shared_bytes = ROUND_UP(run->shared_bytes, SHARED_ALLOCATION_UNIT);
     run->block_count = run->result->blocks;
@@ -143,11 +147,15 @@ static void execute(struct run *run)
 static bool run_kernel(struct sim_kernel *kernel, const struct sim_launch *launch,
                        struct sim_result *result)
 {
-    const uint32_t *cluster = kernel->function->required_cluster;
+    struct sim_module *module = kernel->module;
     struct run run = {
         .launch = launch,
         .result = result,
-        .variable_addresses = kernel->module->variable_addresses,
+        .kernel = &kernel->info,
+        .variables = module->variables.items,
+        .variable_addresses = module->variable_addresses,
+        .variable_count = module->variables.count,
+        .module_lock = &module->lock,
         .stopped_ordinal = UINT64_MAX,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
@@ -155,11 +163,9 @@ static bool run_kernel(struct sim_kernel *kernel, const struct sim_launch *launc
     if (!check_shape(&kernel->info, launch, &result->message))
         return refuse(kernel, result, SIM_INVALID_LAUNCH);
     result->blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
-    if (cluster[0] > 1 || cluster[1] > 1 || cluster[2] > 1)
-        error_format(&result->message, "the simulator does not support clusters of blocks");
-    else
-        run.program = kernel_program(kernel, launch, &result->message);
-    if (!run.program)
+    run.executable =
+        kernel_executable(kernel, launch->vectors, launch->addresses_only, &result->message);
+    if (!run.executable)
         return refuse(kernel, result, SIM_UNSUPPORTED);
 
     bool fits = plan(&run);

@@ -62,12 +62,6 @@ struct sim_relocatable {
 
 /* ---- Code ---- */
 
-struct sim_location {
-    const char *file;
-    uint32_t line;
-    const struct sim_location *inlined_at; /* the call that was inlined, or NULL */
-};
-
 struct sim_code_function {
     const char *name; /* mangled */
     uint32_t offset;
@@ -166,9 +160,3 @@ struct sim_machine_code {
     const struct sim_location *(*locate)(const struct sim_machine_code *code, uint32_t section,
                                          uint32_t offset);
 };
-
-/* Borrows the description. Kernels and variables keep their numbers. NULL on failure. */
-struct sim_module *sim_module_load_machine_code(const struct sim_machine_code *code,
-                                                struct error *err);
-/* False, with the reason, if a launch could reach something that the simulator lacks. */
-bool sim_kernel_can_run(struct sim_kernel *kernel, bool addresses_only, struct error *why);

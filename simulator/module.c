@@ -1,91 +1,43 @@
 #include "simulator/module.h"
 
-static bool add_kernel(struct sim_module *module, const struct ptx_function *function)
+#include "simulator/assemble.h"
+
+struct sim_module *module_create(const struct front_end *front_end, unsigned target)
 {
-    struct sim_parameter *parameters =
-        arena_new(&module->arena, struct sim_parameter, function->parameter_count);
-    struct sim_kernel_info info = {
-        .name = function->name,
-        .parameters = parameters,
-        .parameter_count = function->parameter_count,
-        .parameter_bytes = function->parameter_bytes,
-        .local_bytes = function->local_bytes,
-        .max_threads =
-            function->max_threads[0] * function->max_threads[1] * function->max_threads[2],
-    };
-
-    for (uint32_t i = 0; parameters && i < function->parameter_count; i++)
-        parameters[i] = (struct sim_parameter){function->parameters[i]->offset,
-                                               function->parameters[i]->size_bytes};
-    memcpy(info.required_block, function->required_threads, sizeof info.required_block);
-    return parameters &&
-           array_push(&module->kernels, (struct sim_kernel){module, function, .info = info});
-}
-
-static bool list_kernels(struct sim_module *module)
-{
-    const struct ptx_module *ptx = module->ptx;
-
-    for (uint32_t i = 0; i < ptx->function_count; i++)
-        if (ptx->functions[i]->is_kernel && ptx->functions[i]->is_defined &&
-            !add_kernel(module, ptx->functions[i]))
-            return false;
-    module->kernel_of = arena_new(&module->arena, struct sim_kernel *, ptx->function_count);
-    if (!module->kernel_of)
-        return false;
-    array_each (kernel, &module->kernels)
-        module->kernel_of[kernel->function->index] = kernel;
-    return true;
-}
-
-static bool list_variables(struct sim_module *module)
-{
-    const struct ptx_module *ptx = module->ptx;
-
-    module->variable_indices = arena_new(&module->arena, uint32_t, ptx->variable_count);
-    module->variable_addresses = arena_new(&module->arena, uint64_t, ptx->variable_count);
-    if (module->arena.failed)
-        return false;
-    for (uint32_t i = 0; i < ptx->variable_count; i++) {
-        const struct ptx_variable *variable = ptx->variables[i];
-
-        module->variable_addresses[i] = UNPLACED_WINDOWS + i * WINDOW_BYTES;
-        if (variable->space == PTX_SHARED)
-            continue;
-        module->variable_indices[module->variables.count] = i;
-        if (!array_push(&module->variables,
-                        (struct sim_variable){variable->name, variable->size_bytes,
-                                              variable->alignment, variable->space == PTX_CONST,
-                                              variable->is_managed, variable->is_extern}))
-            return false;
-    }
-    return true;
-}
-
-/* Takes the parsed module, which is NULL where parsing failed. */
-static struct sim_module *adopt(struct ptx_module *ptx, struct error *err)
-{
-    if (!ptx)
-        return NULL;
-
     struct sim_module *module = calloc(1, sizeof *module);
 
     if (module) {
-        module->ptx = ptx;
+        module->front_end = front_end;
+        module->target = target;
         pthread_mutex_init(&module->lock, NULL);
-        if (list_kernels(module) && list_variables(module))
-            return module;
-        sim_module_free(module);
-    } else {
-        ptx_free(ptx);
     }
-    error_format(err, "out of memory");
-    return NULL;
+    return module;
 }
 
-struct sim_module *sim_module_load(const char *ptx, size_t length, struct error *err)
+static bool index_module(struct sim_module *module)
 {
-    return adopt(ptx_parse(ptx, length, err), err);
+    module->variable_addresses = arena_new(&module->arena, uint64_t, module->variables.count);
+    if (module->arena.failed)
+        return false;
+    for (size_t i = 0; i < module->variables.count; i++)
+        module->variable_addresses[i] = UNPLACED_WINDOWS + i * WINDOW_BYTES;
+    array_each (kernel, &module->kernels) {
+        struct map_entry *entry = map_insert_string(&module->kernels_by_name, kernel->info.name);
+
+        if (!entry)
+            return false;
+        entry->pointer = kernel;
+    }
+    return true;
+}
+
+struct sim_module *module_finish(struct sim_module *module, bool is_filled, struct error *err)
+{
+    if (is_filled && index_module(module))
+        return module;
+    sim_module_free(module);
+    error_format(err, "out of memory");
+    return NULL;
 }
 
 void sim_module_free(struct sim_module *module)
@@ -94,40 +46,41 @@ void sim_module_free(struct sim_module *module)
         return;
     array_each (kernel, &module->kernels)
         for (unsigned vectors = 0; vectors < SIM_VECTORS_COUNT; vectors++) {
-            program_free(kernel->programs[vectors][false]);
-            program_free(kernel->programs[vectors][true]);
+            executable_free(kernel->executables[vectors][false]);
+            executable_free(kernel->executables[vectors][true]);
         }
+    if (module->front_end->free)
+        module->front_end->free(module);
     array_free(&module->kernels);
+    map_free(&module->kernels_by_name);
+    array_free(&module->symbols);
     array_free(&module->variables);
     arena_free(&module->arena);
-    ptx_free(module->ptx);
     pthread_mutex_destroy(&module->lock);
     free(module);
 }
 
 unsigned sim_module_target(const struct sim_module *module)
 {
-    return module->ptx->target;
+    return module->target;
 }
+
+/* ---- Kernels ---- */
 
 size_t sim_module_kernel_count(const struct sim_module *module)
 {
     return module->kernels.count;
 }
 
-/* Shared memory's size takes a walk over the kernel's code, so it waits until someone asks. */
 static struct sim_kernel *described(struct sim_kernel *kernel)
 {
-    struct kernel_layout layout;
-    struct arena scratch = {0};
+    struct sim_module *module = kernel->module;
 
-    pthread_mutex_lock(&kernel->module->lock);
-    if (!kernel->is_described &&
-        layout_kernel(kernel->module->ptx, kernel->function, &scratch, &layout, NULL))
-        kernel->info.shared_bytes = layout.static_shared_bytes;
+    pthread_mutex_lock(&module->lock);
+    if (!kernel->is_described && module->front_end->describe)
+        module->front_end->describe(kernel);
     kernel->is_described = true;
-    pthread_mutex_unlock(&kernel->module->lock);
-    arena_free(&scratch);
+    pthread_mutex_unlock(&module->lock);
     return kernel;
 }
 
@@ -138,10 +91,9 @@ struct sim_kernel *sim_module_kernel(struct sim_module *module, size_t index)
 
 struct sim_kernel *sim_module_find_kernel(struct sim_module *module, const char *name)
 {
-    const struct ptx_function *function = ptx_find_function(module->ptx, name);
-    struct sim_kernel *kernel = function ? module->kernel_of[function->index] : NULL;
+    const struct map_entry *entry = map_find_string(&module->kernels_by_name, name);
 
-    return kernel ? described(kernel) : NULL;
+    return entry ? described(entry->pointer) : NULL;
 }
 
 const struct sim_kernel_info *sim_kernel_info(const struct sim_kernel *kernel)
@@ -149,20 +101,58 @@ const struct sim_kernel_info *sim_kernel_info(const struct sim_kernel *kernel)
     return &kernel->info;
 }
 
-const struct program *kernel_program(struct sim_kernel *kernel, const struct sim_launch *launch,
-                                     struct error *err)
+static struct executable *prepare(const struct sim_kernel *kernel, enum sim_vectors vectors,
+                                  bool addresses_only, struct error *err)
 {
-    struct program **cached = &kernel->programs[launch->vectors][launch->addresses_only];
+    const struct sim_module *module = kernel->module;
+    struct executable *executable = malloc(sizeof *executable);
 
+    if (!executable) {
+        error_format(err, "out of memory");
+        return NULL;
+    }
+    *executable = (struct executable){
+        .ir = {.symbols = module->symbols.items, .symbol_count = module->symbols.count},
+        .name = kernel->info.name,
+        .addresses_only = addresses_only,
+    };
+    if (module->front_end->lower(kernel, &executable->ir, err) &&
+        executable_assemble(executable, vectors, err))
+        return executable;
+    executable_free(executable);
+    return NULL;
+}
+
+const struct executable *kernel_executable(struct sim_kernel *kernel, enum sim_vectors vectors,
+                                           bool addresses_only, struct error *err)
+{
+    struct executable **kept = &kernel->executables[vectors][addresses_only];
+
+    if (kernel->cluster[0] > 1 || kernel->cluster[1] > 1 || kernel->cluster[2] > 1) {
+        error_format(err, "the simulator does not support clusters of blocks");
+        return NULL;
+    }
     pthread_mutex_lock(&kernel->module->lock);
-    if (!*cached)
-        *cached = program_decode(kernel->module->ptx, kernel->function, launch, err);
+    if (!*kept)
+        *kept = prepare(kernel, vectors, addresses_only, err);
 
-    const struct program *program = *cached;
+    const struct executable *executable = *kept;
 
     pthread_mutex_unlock(&kernel->module->lock);
-    return program;
+    return executable;
 }
+
+bool sim_kernel_can_run(struct sim_kernel *kernel, bool addresses_only, struct error *why)
+{
+    const struct executable *executable =
+        kernel_executable(kernel, SIM_VECTORS_BEST, addresses_only, why);
+
+    if (executable && executable->unsupported)
+        return error_set(why, "the simulator does not support %.200s", executable->unsupported);
+    return executable;
+}
+
+/* ---- Variables ---- */
 
 size_t sim_module_variable_count(const struct sim_module *module)
 {
@@ -176,25 +166,5 @@ const struct sim_variable *sim_module_variable(const struct sim_module *module, 
 
 void sim_module_place_variable(struct sim_module *module, size_t index, uint64_t address)
 {
-    module->variable_addresses[module->variable_indices[index]] = address;
-}
-
-void sim_module_initial_value(const struct sim_module *module, size_t index, void *into)
-{
-    const struct ptx_variable *variable = module->ptx->variables[module->variable_indices[index]];
-    uint8_t *bytes = into;
-
-    if (variable->initial_bytes)
-        memcpy(bytes, variable->initial, variable->initial_bytes);
-    if (variable->size_bytes > variable->initial_bytes)
-        memset(bytes + variable->initial_bytes, 0, variable->size_bytes - variable->initial_bytes);
-    for (uint32_t i = 0; i < variable->relocation_count; i++) {
-        const struct ptx_relocation *relocation = &variable->relocations[i];
-        uint64_t address = relocation->function
-                               ? FUNCTION_WINDOW + 16ULL * relocation->function->index
-                               : module->variable_addresses[relocation->variable->index];
-
-        address = (address + relocation->addend) >> relocation->shift;
-        memcpy(bytes + relocation->offset, &address, relocation->size);
-    }
+    module->variable_addresses[index] = address;
 }

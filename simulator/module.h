@@ -1,29 +1,49 @@
-/* Modules and kernels, for launch.c. */
+/* Modules and kernels, whichever front end they came from. */
 #pragma once
 
 #include <pthread.h>
 
-#include "simulator/decode/program.h"
+#include "base/map.h"
+#include "simulator/machine/executable.h"
 
 struct sim_kernel {
     struct sim_module *module;
-    const struct ptx_function *function;
-    bool is_described;
+    size_t number; /* the front end's */
     struct sim_kernel_info info;
-    struct program *programs[SIM_VECTORS_COUNT][2]; /* then by whether only addresses matter */
+    uint32_t cluster[3]; /* zeros unless the kernel fixes its cluster's shape */
+    bool is_described;
+    struct executable
+        *executables[SIM_VECTORS_COUNT][2]; /* then by whether only addresses matter */
+};
+
+/* Each is called under the module's lock. All but `lower` may be NULL. */
+struct front_end {
+    /* Completes the kernel's info, where that takes a walk over its code. */
+    void (*describe)(struct sim_kernel *kernel);
+    bool (*lower)(const struct sim_kernel *kernel, struct ir_kernel *lowered, struct error *err);
+    void (*free)(struct sim_module *module);
 };
 
 struct sim_module {
-    struct ptx_module *ptx;
+    const struct front_end *front_end;
+    const void *code; /* the front end's */
+    unsigned target;
+
     ARRAY(struct sim_kernel) kernels;
+    struct map kernels_by_name;
+    ARRAY(struct ir_symbol) symbols;
     ARRAY(struct sim_variable) variables;
-    uint32_t *variable_indices;    /* from a sim_variable's position to its ptx_variable's */
-    uint64_t *variable_addresses;  /* by ptx_variable.index */
-    struct sim_kernel **kernel_of; /* by ptx_function.index */
-    pthread_mutex_t lock;          /* for what is worked out on first use */
+    uint64_t *variable_addresses;
+
+    pthread_mutex_t lock; /* for what is worked out on first use */
     struct arena arena;
 };
 
-/* Decodes the kernel if this is its first such launch. It keeps the result. NULL on failure. */
-const struct program *kernel_program(struct sim_kernel *kernel, const struct sim_launch *launch,
-                                     struct error *err);
+/* NULL when memory runs out. */
+struct sim_module *module_create(const struct front_end *front_end, unsigned target);
+/* Call once the arrays are filled, or have failed to be. Frees the module if it gives NULL. */
+struct sim_module *module_finish(struct sim_module *module, bool is_filled, struct error *err);
+
+/* Prepares the kernel if this is its first such launch. It keeps the result. NULL on failure. */
+const struct executable *kernel_executable(struct sim_kernel *kernel, enum sim_vectors vectors,
+                                           bool addresses_only, struct error *err);

@@ -1,7 +1,7 @@
 /* From what the workers counted to a sim_result. */
 #pragma once
 
-#include "simulator/execute/machine.h"
+#include "simulator/machine/machine.h"
 
 /* Fills in the sites, totals, bounds and footprints of a finished run. False without memory. */
 bool results_gather(struct run *run);

@@ -49,7 +49,7 @@ static bool merge_workers(struct gathering *gathering)
 
     for (struct worker *worker = run->workers; worker < run->workers + run->worker_count;
          worker++) {
-        for (size_t site = 0; run->sample.blocks && site < run->program->sites.count; site++)
+        for (size_t site = 0; run->sample.blocks && site < run->executable->sites.count; site++)
             tally_retarget(worker, site, &no_view);
         array_each (view, &worker->views)
             if (!array_push(&gathering->views, *view))
@@ -66,11 +66,11 @@ static bool merge_workers(struct gathering *gathering)
     return true;
 }
 
-static bool span_counts(const struct program *program, size_t index, bool writes)
+static bool span_counts(const struct executable *executable, size_t index, bool writes)
 {
-    if (index >= program->sites.count)
-        return index - program->sites.count == writes;
-    return program->sites.items[index].rule.traffic !=
+    if (index >= executable->sites.count)
+        return index - executable->sites.count == writes;
+    return executable->sites.items[index].rule.traffic !=
            (writes ? SIM_GLOBAL_LOAD : SIM_GLOBAL_STORE);
 }
 
@@ -88,7 +88,7 @@ static double spanned_sectors(const struct gathering *gathering, const struct vi
     if (gathering->run->result->blocks_run < SAMPLE_BLOCKS_WITH_CORNERS)
         return ceil((double)view->bytes / SECTOR_BYTES);
     for (size_t i = 0; i < gathering->span_count; i++) {
-        if (!view->spans[i].high || !span_counts(gathering->run->program, i, writes))
+        if (!view->spans[i].high || !span_counts(gathering->run->executable, i, writes))
             continue;
         if (gathering->view_counts[i] > 1)
             return INFINITY;
@@ -144,7 +144,7 @@ static void add_view(const struct gathering *gathering, const struct view *view,
 bool results_gather_footprints(struct run *run, const double growths[2])
 {
     struct gathering gathering = {
-        .run = run, .span_count = run->sample.blocks ? run->program->sites.count + 2 : 0};
+        .run = run, .span_count = run->sample.blocks ? run->executable->sites.count + 2 : 0};
     struct sim_result *result = run->result;
 
     gathering.view_counts = calloc(gathering.span_count + 1, sizeof *gathering.view_counts);

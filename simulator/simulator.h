@@ -1,5 +1,5 @@
 /*
- * Runs PTX kernels on the CPU, a warp at a time, and counts their memory traffic as a GPU would.
+ * Runs kernels on the CPU, a warp at a time, and counts their memory traffic as a GPU would.
  *
  * The simulator prints nothing and knows nothing of CUDA's API. Any thread may call it, and
  * launches may overlap, except that an on-demand memory serves one launch at a time.
@@ -65,6 +65,8 @@ struct sim_texture {
 
 /* ---- Modules ---- */
 
+struct sim_machine_code;
+
 struct sim_module;
 struct sim_kernel; /* belongs to its module */
 
@@ -86,13 +88,16 @@ struct sim_kernel_info {
     const struct sim_parameter *parameters;
     uint32_t parameter_count, parameter_bytes;
     uint32_t shared_bytes;      /* static */
-    uint32_t local_bytes;       /* per thread, as the PTX declares it */
+    uint32_t local_bytes;       /* per thread */
     uint32_t max_threads;       /* from .maxntid; 0 without */
     uint32_t required_block[3]; /* from .reqntid; zeros without */
 };
 
-/* Copies what it needs of the text. Kernels are decoded at their first launch. NULL on failure. */
-struct sim_module *sim_module_load(const char *ptx, size_t length, struct error *err);
+/* Copies what it needs of the text. Kernels are prepared on first use. NULL on failure. */
+struct sim_module *sim_module_load(const char *text, size_t length, struct error *err);
+/* The same for machine code, which it borrows. Kernels and variables keep their numbers. */
+struct sim_module *sim_module_load_machine_code(const struct sim_machine_code *code,
+                                                struct error *err);
 /* Accepts NULL. */
 void sim_module_free(struct sim_module *module);
 
@@ -105,6 +110,9 @@ struct sim_kernel *sim_module_kernel(struct sim_module *module, size_t index);
 struct sim_kernel *sim_module_find_kernel(struct sim_module *module, const char *name);
 const struct sim_kernel_info *sim_kernel_info(const struct sim_kernel *kernel);
 
+/* False, naming it, if the kernel holds something that would end a launch that reached it. */
+bool sim_kernel_can_run(struct sim_kernel *kernel, bool addresses_only, struct error *why);
+
 size_t sim_module_variable_count(const struct sim_module *module);
 const struct sim_variable *sim_module_variable(const struct sim_module *module, size_t index);
 /*
@@ -112,23 +120,14 @@ const struct sim_variable *sim_module_variable(const struct sim_module *module, 
  * kernel that reaches for a variable without a place ends with SIM_UNSUPPORTED.
  */
 void sim_module_place_variable(struct sim_module *module, size_t index, uint64_t address);
-/* Writes all of the variable's first value. Place every variable first: it may point to others. */
+/* Writes all of a PTX variable's first value. Place every variable first: it may point to others.
+ */
 void sim_module_initial_value(const struct sim_module *module, size_t index, void *into);
 
 /* ---- Launches ---- */
 
-enum sim_width { SIM_WIDTH_32, SIM_WIDTH_64, SIM_WIDTH_128, SIM_WIDTH_COUNT }; /* 32: or fewer */
-
-/* What the machine code says and PTX cannot. Zeroed, nothing is known. */
-struct sim_compiled {
-    bool has_resources;
-    uint32_t stack_bytes, spill_load_bytes, spill_store_bytes; /* per thread */
-    bool has_shared_instructions;
-    uint32_t shared_loads[SIM_WIDTH_COUNT], shared_stores[SIM_WIDTH_COUNT]; /* LDS and STS */
-};
-
 /* The widest vector instructions that a launch may use. Results do not depend on it. */
-enum sim_vectors { SIM_VECTORS_BEST, SIM_VECTORS_AVX2, SIM_VECTORS_PORTABLE, SIM_VECTORS_COUNT };
+enum sim_vectors { SIM_VECTORS_BEST, SIM_VECTORS_PORTABLE, SIM_VECTORS_COUNT };
 
 /* A launch that a kernel makes. Valid only during the call that passes it. */
 struct sim_child {
@@ -146,9 +145,8 @@ struct sim_launch {
     bool cooperative;
     struct sim_memory *memory;
 
-    struct sim_compiled compiled; /* the same for each launch of a kernel */
-    uint64_t l2_bytes;            /* 0: unknown */
-    uint32_t multiprocessors;     /* for %nsmid and %smid; 0 means 1 */
+    uint64_t l2_bytes;        /* 0: unknown */
+    uint32_t multiprocessors; /* for %nsmid and %smid; 0 means 1 */
 
     unsigned threads; /* 0: one for each core. On-demand memory always gets one. */
     enum sim_vectors vectors;
@@ -214,14 +212,24 @@ struct sim_counts {
     uint64_t sectors, ideal_sectors; /* global and local; ideal: the distinct bytes, packed */
 };
 
+struct sim_location {
+    const char *file;
+    uint32_t line;
+    const struct sim_location *inlined_at; /* the call that was inlined, or NULL */
+};
+
 /* One memory instruction that ran. A generic one has a site for each space that it reached. */
 struct sim_site {
     enum sim_traffic traffic;
-    const char *instruction; /* as "ld.shared.f32"; the strings belong to the module */
+    const char *instruction; /* as "LDS.128" or "ld.shared.f32"; the strings belong to the module */
     const char *function;
     const char *file; /* NULL without line information */
-    uint32_t line, ptx_line;
-    uint32_t lane_bytes; /* after merging */
+    uint32_t line;
+    const struct sim_location *location; /* the innermost, even in a header of CUDA's */
+    uint32_t ptx_line;                   /* 0 in machine code */
+    uint32_t offset;                     /* in machine code */
+    uint32_t lane_bytes;
+    bool is_spill;
     /* Of the costliest request: the distance between neighbouring lanes, if most agree on one. */
     bool has_stride;
     int64_t stride_bytes;
@@ -266,10 +274,9 @@ struct sim_result {
 
     /* The rest is filled only for a finished launch. */
     bool sampled;
-    struct sim_counts totals[SIM_TRAFFIC_COUNT]; /* the sites' sums, plus spills */
+    bool is_ptx; /* which lacks spills, and has other shared accesses than ptxas makes of it */
+    struct sim_counts totals[SIM_TRAFFIC_COUNT]; /* the sites' sums */
     enum sim_bound bounds[SIM_TRAFFIC_COUNT];
-    bool merging_differs;   /* the machine code has other shared widths than were predicted */
-    bool spills_added;      /* local totals include the compiled spill bytes, once per thread */
     const char *unmodelled; /* a memory instruction that ran uncounted, or NULL */
 
     struct sim_footprint dram_read, dram_write;

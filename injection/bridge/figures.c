@@ -54,9 +54,9 @@ static enum cause why_inexact(const struct sim_result *result, enum sim_traffic 
         return CAUSE_UNCOUNTED_ACCESS;
     if (result->sampled)
         return sampled;
-    if (shared && result->merging_differs)
+    if (shared && result->is_ptx)
         return CAUSE_MERGING_DIFFERS;
-    return local && result->spills_added ? CAUSE_SPILL_TRAFFIC : CAUSE_NONE;
+    return local && result->is_ptx ? CAUSE_SPILL_TRAFFIC : CAUSE_NONE;
 }
 
 /* A footprint is never the traffic itself: caches take from it, and evictions add to it. */

@@ -292,39 +292,6 @@ enum cause simulated_module_load(struct simulated_module *module, struct error *
 
 /* ---- Choosing a kernel's form ---- */
 
-/* The cubin counts accesses of 1, 2, 4, 8 and 16 bytes; banks tell only the last three apart. */
-static void count_widths(const uint32_t counts[MEMORY_WIDTH_COUNT], uint32_t into[SIM_WIDTH_COUNT])
-{
-    into[SIM_WIDTH_32] = counts[0] + counts[1] + counts[2];
-    into[SIM_WIDTH_64] = counts[3];
-    into[SIM_WIDTH_128] = counts[4];
-}
-
-struct sim_compiled simulated_kernel_compiled(const struct simulated_kernel *kernel)
-{
-    struct cubin *cubin = kernel->module->cubin;
-    size_t index = (size_t)(kernel - kernel->module->kernels);
-    struct sim_compiled facts = {0};
-    struct memory_instructions instructions;
-
-    if (cubin_kernel_instructions(cubin, index, &instructions)) {
-        facts.has_shared_instructions = true;
-        count_widths(instructions.count[MEMORY_SHARED_LOAD], facts.shared_loads);
-        count_widths(instructions.count[MEMORY_SHARED_STORE], facts.shared_stores);
-    }
-
-    struct arena scratch = {0};
-    struct kernel_record record = {0};
-    if (cubin_kernel_record(cubin, index, &scratch, &record, NULL)) {
-        facts.has_resources = !kernel->resources.stack_is_partial || kernel->resources.stack_bytes;
-        facts.stack_bytes = kernel->resources.stack_bytes;
-        facts.spill_load_bytes = (uint32_t)record.figures.of[METRIC_SPILL_LOAD_BYTES].value;
-        facts.spill_store_bytes = (uint32_t)record.figures.of[METRIC_SPILL_STORE_BYTES].value;
-    }
-    arena_free(&scratch);
-    return facts;
-}
-
 /* PTX for another target may take other arguments than the cubin, by which the program goes. */
 static bool takes_same_arguments(const struct simulated_kernel *kernel, struct sim_kernel *code)
 {
@@ -356,8 +323,6 @@ enum cause simulated_kernel_use_ptx(struct simulated_kernel *kernel, struct erro
     }
     kernel->code = code;
     kernel->executed = EXECUTED_PTX;
-    if (module->cubin)
-        kernel->compiled = simulated_kernel_compiled(kernel);
     return CAUSE_NONE;
 }
 
@@ -391,19 +356,4 @@ enum cause simulated_kernel_prepare(struct simulated_kernel *kernel, struct erro
     if (kernel->obstacle)
         simulated_kernel_use_ptx(kernel, NULL);
     return CAUSE_NONE;
-}
-
-/* The front end's own definitions replace these two when they arrive. */
-__attribute__((weak)) struct sim_module *
-sim_module_load_machine_code(const struct sim_machine_code *code, struct error *err)
-{
-    error_format(err, "machine code for sm_%u is not simulated", code->arch);
-    return NULL;
-}
-
-__attribute__((weak)) bool sim_kernel_can_run(struct sim_kernel *kernel, bool addresses_only,
-                                              struct error *why)
-{
-    (void)kernel, (void)addresses_only, (void)why;
-    return true;
 }

@@ -22,7 +22,6 @@ struct simulated_kernel {
     struct sim_kernel *code;
     enum executed executed;
     const char *obstacle; /* to running all of its machine code; may be NULL */
-    struct sim_compiled compiled;
 };
 
 /* Read its members freely, and change none. */
@@ -84,6 +83,3 @@ enum cause simulated_kernel_prepare(struct simulated_kernel *kernel, struct erro
 /* For a caller that does the choosing. On failure the kernel keeps the form that it had. */
 bool simulated_kernel_use_machine_code(struct simulated_kernel *kernel, bool addresses_only);
 enum cause simulated_kernel_use_ptx(struct simulated_kernel *kernel, struct error *err);
-
-/* What the kernel's cubin, which it must have, says and PTX cannot. */
-struct sim_compiled simulated_kernel_compiled(const struct simulated_kernel *kernel);

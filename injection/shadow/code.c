@@ -208,7 +208,6 @@ static enum cause use_ptx(const struct code_request *request, struct code *code,
     if (cause)
         return CAUSE_SHADOW_NO_PTX;
     code->kernel = kernel;
-    code->compiled = kernel->compiled;
     if (kernel->module->cubin) {
         code->running = cubin_arch(kernel->module->cubin);
         code->other_target = code->running.number != sim_module_target(kernel->module->ptx_code);
@@ -230,12 +229,6 @@ enum cause code_find(const struct code_request *request, struct code *code, stru
     /* Without PTX the machine code runs all the same: the sample may never reach the obstacle. */
     enum cause cause = use_ptx(request, code, why);
 
-    /* Where the driver compiled the PTX itself, only its cubin shows the spills. */
-    if (!cause && loaded) {
-        if (!loaded->compiled.has_resources)
-            loaded->compiled = simulated_kernel_compiled(loaded);
-        code->compiled = loaded->compiled;
-    }
     if (code->kernel)
         *why = (struct error){0};
     return code->kernel ? CAUSE_NONE : cause;

@@ -184,7 +184,6 @@ static void simulate(void *argument)
 
     if (!find_code(shadow, &code))
         return;
-    launch->compiled = code.compiled;
     launch->l2_bytes = device_attribute(shadow, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     launch->multiprocessors = device_attribute(shadow, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     run_sample(shadow, &code);

@@ -1,4 +1,7 @@
-/* What this folder's sources share: the few steps that compilers do not vectorize by themselves. */
+/*
+ * For the files named *_vector.c, which are compiled once for each set of vector instructions: the
+ * few steps that compilers do not vectorize by themselves.
+ */
 #pragma once
 
 #include "simulator/lanes/lanes.h"
@@ -7,13 +10,11 @@
 #include <immintrin.h>
 #endif
 
-/* Each build of this folder gives its tables its own suffix. */
-#if defined(LANES_AVX512)
-#define LANES_TABLE(name) name##_avx512
-#elif defined(LANES_AVX2)
-#define LANES_TABLE(name) name##_avx2
+/* Each build gives its tables its own suffix. */
+#if defined(LANES_AVX2)
+#define PER_BUILD(name) name##_avx2
 #else
-#define LANES_TABLE(name) name##_portable
+#define PER_BUILD(name) name##_portable
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
@@ -40,10 +41,7 @@ INLINE uint32_t lanes_to_mask(const int32_t *truths)
 {
     uint32_t mask = 0;
 
-#if defined(LANES_AVX512)
-    for (unsigned i = 0; i < WARP_LANES; i += 16)
-        mask |= (uint32_t)_mm512_movepi32_mask(_mm512_loadu_si512(truths + i)) << i;
-#elif defined(LANES_AVX2)
+#if defined(LANES_AVX2)
     for (unsigned i = 0; i < WARP_LANES; i += 8)
         mask |= (uint32_t)_mm256_movemask_ps(_mm256_loadu_ps((const float *)truths + i)) << i;
 #elif defined(__SSE2__)
@@ -74,11 +72,7 @@ INLINE uint32_t count_ones(uint32_t x)
 
 INLINE void gather_words(uint32_t *row, const uint8_t *origin, const int32_t *offsets)
 {
-#if defined(LANES_AVX512)
-    for (unsigned i = 0; i < WARP_LANES; i += 16)
-        _mm512_storeu_si512(row + i,
-                            _mm512_i32gather_epi32(_mm512_loadu_si512(offsets + i), origin, 1));
-#elif defined(LANES_AVX2)
+#if defined(LANES_AVX2)
     for (unsigned i = 0; i < WARP_LANES; i += 8)
         _mm256_storeu_si256(
             (__m256i *)(row + i),
@@ -93,31 +87,7 @@ INLINE void gather_words(uint32_t *row, const uint8_t *origin, const int32_t *of
 /* Four neighbouring words for each lane, into four rows. Transposing beats four gathers. */
 INLINE void gather_quads(uint32_t *const rows[4], const uint8_t *origin, const int32_t *offsets)
 {
-#if defined(LANES_AVX512)
-    for (unsigned i = 0; i < WARP_LANES; i += 16) {
-        __m512 quads[4], pairs[4];
-
-        for (unsigned k = 0; k < 4; k++) {
-            const int32_t *at = offsets + i + k;
-
-            quads[k] = _mm512_castps128_ps512(_mm_loadu_ps((const float *)(origin + at[0])));
-            quads[k] =
-                _mm512_insertf32x4(quads[k], _mm_loadu_ps((const float *)(origin + at[4])), 1);
-            quads[k] =
-                _mm512_insertf32x4(quads[k], _mm_loadu_ps((const float *)(origin + at[8])), 2);
-            quads[k] =
-                _mm512_insertf32x4(quads[k], _mm_loadu_ps((const float *)(origin + at[12])), 3);
-        }
-        for (unsigned k = 0; k < 2; k++) {
-            pairs[k] = _mm512_unpacklo_ps(quads[k], quads[k + 2]);
-            pairs[k + 2] = _mm512_unpackhi_ps(quads[k], quads[k + 2]);
-        }
-        for (unsigned k = 0; k < 4; k += 2) {
-            _mm512_storeu_ps(rows[k] + i, _mm512_unpacklo_ps(pairs[k], pairs[k + 1]));
-            _mm512_storeu_ps(rows[k + 1] + i, _mm512_unpackhi_ps(pairs[k], pairs[k + 1]));
-        }
-    }
-#elif defined(__SSE2__)
+#if defined(__SSE2__)
     for (unsigned i = 0; i < WARP_LANES; i += 4) {
         __m128 quads[4];
 
@@ -133,23 +103,27 @@ INLINE void gather_quads(uint32_t *const rows[4], const uint8_t *origin, const i
 #endif
 }
 
+/* The reverse, for the lanes of a mask. */
+INLINE void scatter_quads(uint8_t *origin, const int32_t *offsets, uint32_t *const rows[4],
+                          uint32_t mask)
+{
+    uint32_t quads[WARP_LANES][4];
+
+    all_lanes (lane)
+        for (unsigned k = 0; k < 4; k++)
+            quads[lane][k] = rows[k][lane];
+    each_lane (lane, mask)
+        memcpy(origin + offsets[lane], quads[lane], sizeof quads[lane]);
+}
+
 /* row[lane] = table[indices[lane]], for a table of 32 words that is not `row`. */
 INLINE void permute_words(uint32_t *row, const void *table, const int32_t *indices)
 {
-#if defined(LANES_AVX512)
-    __m512i low = _mm512_loadu_si512(table),
-            high = _mm512_loadu_si512((const uint32_t *)table + 16);
-
-    for (unsigned i = 0; i < WARP_LANES; i += 16)
-        _mm512_storeu_si512(row + i,
-                            _mm512_permutex2var_epi32(low, _mm512_loadu_si512(indices + i), high));
-#else
     int32_t offsets[WARP_LANES];
 
     all_lanes (lane)
         offsets[lane] = indices[lane] * 4;
     gather_words(row, table, offsets);
-#endif
 }
 
 INLINE void blend_words(uint32_t *into, const uint32_t *from, uint32_t mask)

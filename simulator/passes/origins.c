@@ -1,109 +1,89 @@
 #include "simulator/passes/origins.h"
 
-#include "simulator/passes/dataflow.h"
-
 /* Half of the bits go to parameters, and half to variables. */
 #define HALF 32
-#define LOCAL_ORIGIN (1ULL << HALF)
-#define DYNAMIC_SHARED_ORIGIN (2ULL << HALF)
+/* Each sweep follows one more step against the order of the code. */
+#define MAX_SWEEPS 32
 
-static origin_set origin_of_variable(const struct ptx_variable *variable)
+static origin_set origin_of_constant(const struct ir_constant *constant)
 {
-    if (variable->space == PTX_LOCAL || variable->space == PTX_PARAM)
-        return LOCAL_ORIGIN;
-    if (variable->size_bytes == 0)
-        return DYNAMIC_SHARED_ORIGIN; /* all such arrays start at one address */
-    return 4ULL << (HALF + variable->index % (HALF - 2));
-}
-
-static origin_set origins_of(const struct ptx_operand *operand, const origin_set *registers)
-{
-    origin_set origins = 0;
-
-    for (uint32_t i = 0; i < part_count(operand); i++) {
-        const struct ptx_operand *part = part_at(operand, i);
-
-        if (part->reg != PTX_NO_REGISTER)
-            origins |= registers[part->reg];
-        else if (variable_of(part))
-            origins |= origin_of_variable(part->variable);
+    switch (constant->kind) {
+    case IR_PARAMETER:
+        return 1ULL << constant->index / sizeof(uint64_t) % HALF;
+    case IR_SHARED_ADDRESS:
+    case IR_VARIABLE_ADDRESS:
+        return 1ULL << (HALF + constant->index % HALF);
+    default:
+        return 0;
     }
-    return origins;
 }
 
-origin_set origins_of_address(const struct ptx_operand *address, const origin_set *registers)
+static origin_set origins_of_results(const struct ir_function *function,
+                                     const struct ir_instruction *instruction,
+                                     const origin_set *origins)
 {
-    origin_set origins = origins_of(address, registers);
+    const ir_value *sources = ir_sources(function, instruction);
+    origin_set found = 0;
 
-    return origins ? origins : ANY_ORIGIN;
-}
-
-static origin_set origins_loaded(const struct ptx_instruction *instruction,
-                                 const struct ptx_operand *address, uint32_t element)
-{
-    const struct ptx_variable *variable = address->variable;
-
-    if (!variable || !variable->is_kernel_parameter)
-        return ANY_ORIGIN;
-    if (ptx_types[instruction->mnemonic->types[0]].bits < 64)
-        return 0;
-    return 1ULL << ((variable->offset + (uint64_t)address->value) / 8 + element) % HALF;
-}
-
-static origin_set origins_of_result(const struct ptx_instruction *instruction, uint32_t element,
-                                    const origin_set *registers)
-{
-    const struct ptx_operand *address = address_of(instruction);
-    origin_set origins = 0;
-
-    if (address)
-        return origins_loaded(instruction, address, element);
-    if (ptx_is(instruction, "call"))
-        return ANY_ORIGIN;
+    switch (instruction->opcode) {
     /* What is scaled is an index, not a pointer. */
-    if (opcode_among(instruction, "mul mul24 shl div rem setp"))
+    case IR_SPECIAL:
+    case IR_MUL:
+    case IR_MUL_HIGH:
+    case IR_MUL_WIDE:
+    case IR_SHL:
+    case IR_FUNNEL_LEFT:
+    case IR_DIV:
+    case IR_REM:
         return 0;
-    for (unsigned i = ptx_is(instruction, "mad") ? 3 : 1; i < instruction->operand_count; i++)
-        origins |= origins_of(&instruction->operands[i], registers);
-    return origins;
+    case IR_MAD:
+    case IR_MAD_WIDE:
+    case IR_SHL_ADD:
+        return origins[sources[2]];
+    default:
+        break;
+    }
+    if (!ir_is_pure(instruction))
+        return ANY_ORIGIN;
+    for (unsigned i = 0; i < instruction->source_count; i++)
+        found |= origins[sources[i]];
+    return found;
 }
 
-static bool sweep(const struct ptx_function *function, origin_set *registers)
+static bool sweep(const struct ir_function *function, origin_set *origins)
 {
-    bool changed = false;
+    bool has_changed = false;
 
-    for (uint32_t i = 0; i < function->instruction_count; i++) {
-        const struct ptx_instruction *instruction = &function->instructions[i];
-        const struct ptx_operand *destination = destination_of(instruction);
+    array_each (instruction, &function->instructions) {
+        origin_set found = origins_of_results(function, instruction, origins);
 
-        for (uint32_t k = 0; k < part_count(destination); k++) {
-            uint32_t reg = part_at(destination, k)->reg;
+        for (unsigned i = 0; i < instruction->result_count; i++) {
+            ir_value result = ir_results(function, instruction)[i];
 
-            if (reg == PTX_NO_REGISTER || registers[reg] == ANY_ORIGIN)
+            if (function->values.items[result].width == IR_WIDTH_PREDICATE)
                 continue;
-
-            origin_set added = origins_of_result(instruction, k, registers) & ~registers[reg];
-
-            registers[reg] |= added;
-            changed |= added != 0;
+            has_changed |= (found & ~origins[result]) != 0;
+            origins[result] |= found;
         }
     }
-    return changed;
+    return has_changed;
 }
 
-origin_set *origins_find(const struct ptx_function *function, struct arena *arena)
+origin_set *origins_find(const struct ir_function *function, struct arena *arena)
 {
-    origin_set *registers = arena_new(arena, origin_set, function->register_count + 1);
+    origin_set *origins = arena_new(arena, origin_set, function->values.count + 1);
     unsigned sweeps = 0;
 
-    if (!registers)
+    if (!origins)
         return NULL;
-    for (uint32_t i = 0; i < function->parameter_count; i++)
-        if (function->parameters[i]->space == PTX_REG)
-            registers[function->parameters[i]->offset] = ANY_ORIGIN;
-    while (sweeps < MAX_SWEEPS && sweep(function, registers))
+    for (ir_value value = 0; value < function->values.count; value++) {
+        const struct ir_value_info *info = &function->values.items[value];
+
+        origins[value] = info->is_passed ? ANY_ORIGIN : origin_of_constant(&info->constant);
+    }
+    while (sweeps < MAX_SWEEPS && sweep(function, origins))
         sweeps++;
     if (sweeps == MAX_SWEEPS)
-        memset(registers, 0xff, function->register_count * sizeof *registers);
-    return registers;
+        memset(origins, 0xff, function->values.count * sizeof *origins);
+    return origins;
 }

@@ -1,77 +1,54 @@
-/* What can be worked out about a kernel before it runs. Results live in the caller's arena. */
+/*
+ * What is worked out between lowering a kernel and running it, in this order. The passes see only
+ * the IR. Each takes time in proportion to the code, and returns false when memory runs out.
+ */
 #pragma once
 
-#include "simulator/ptx/ptx.h"
-
-#define SHARED_NOT_PLACED UINT32_MAX
-#define RESERVED_SHARED_BYTES 1024
-
-struct kernel_layout {
-    /* The kernel, then every defined function that it may call, directly or through a pointer. */
-    const struct ptx_function **functions;
-    uint32_t function_count;
-
-    /* By ptx_variable.index; SHARED_NOT_PLACED unless it is shared and those functions name it. */
-    uint32_t *shared_offsets;
-    /* The system's part comes first. Cooperative groups keep scratch there; other kernels get 0. */
-    uint32_t reserved_shared_bytes;
-    uint32_t static_shared_bytes;
-    uint32_t dynamic_shared_offset; /* where every `.extern .shared name[]` starts */
-
-    bool has_countable_loops; /* around shared accesses; set by unroll_as_compiled */
-};
-
-bool layout_kernel(const struct ptx_module *module, const struct ptx_function *kernel,
-                   struct arena *arena, struct kernel_layout *layout, struct error *err);
+#include "simulator/ir/ir.h"
 
 /*
- * ptxas narrows a vector load of which little is used. This puts a copy of the kernel with such
- * loads in layout->functions[0]. False when memory runs out.
+ * Gives each live range of a machine register a value of its own, so that the passes after it can
+ * tell an address from the sum that the register held before.
  */
-bool narrow_loads(const struct ptx_module *module, struct arena *arena,
-                  struct kernel_layout *layout);
+bool rename_registers(struct ir_function *function);
 
-/* ptxas joins neighbouring shared loads, and stores, into wider machine instructions. */
-struct merged_access {
-    uint32_t leader;      /* the group's first instruction; the instruction itself if not merged */
-    uint8_t width_bytes;  /* of the machine instruction, which is aligned to it; 0 if not merged */
-    uint8_t offset_bytes; /* of this access within it */
+/* Within each basic block: forwards copies, and computes no address twice. */
+bool simplify_function(struct ir_function *function);
+
+enum slice_goal {
+    SLICE_RESULTS,   /* keep whatever has an effect */
+    SLICE_ADDRESSES, /* keep only what can reach an address or a branch */
 };
 
-/* One entry for each instruction of `function`. NULL when memory runs out. */
-struct merged_access *merge_shared_accesses(const struct ptx_module *module,
-                                            const struct ptx_function *function,
-                                            const struct kernel_layout *layout,
-                                            struct arena *arena);
+/* Turns what the goal does not need into IR_NOP, and accesses of unneeded data into counts. */
+bool slice_kernel(struct ir_kernel *kernel, enum slice_goal goal);
 
-/* Shared loads and stores in machine code, by width: 32 bits or fewer, 64 and 128. */
-struct shared_widths {
-    uint32_t loads[3], stores[3];
+/* Addresses are mostly a scaled index plus a base. Makes one instruction of each such pair. */
+bool fuse_instructions(struct ir_function *function);
+
+/* Sets the rank and direction of every edge. */
+bool order_blocks(struct ir_function *function);
+
+enum row_bytes { ROW_PREDICATE = 4, ROW_32 = 128, ROW_64 = 256 };
+
+static inline enum row_bytes row_bytes_of(enum ir_width width)
+{
+    static const enum row_bytes sizes[IR_WIDTH_COUNT] = {ROW_PREDICATE, ROW_32, ROW_64};
+
+    return sizes[width];
+}
+
+/* Where a value's 32 lanes lie among a warp's registers. */
+struct row {
+    uint32_t offset;
+    bool is_used;
+    bool is_pinned; /* it outlives its basic block, so its inactive lanes must be kept */
 };
 
-/* From 0 to 2. Compares shares and not counts, since ptxas may unroll a loop only in part. */
-double widths_distance(const uint32_t a[3], const uint32_t b[3]);
-
-/*
- * ptxas unrolls some loops that PTX leaves rolled, and then merges across their iterations. Which
- * ones cannot be told from PTX. So this unrolls those loops of the kernel that bring its predicted
- * widths closer to the `compiled` ones, and puts that equivalent copy in layout->functions[0].
- * False when memory runs out.
- */
-bool unroll_as_compiled(const struct ptx_module *module, const struct shared_widths *compiled,
-                        struct arena *arena, struct kernel_layout *layout);
-
-/* How much of an instruction must run for every address and branch of a kernel to be right. */
-enum slice_need {
-    SLICE_SKIP,    /* nothing */
-    SLICE_ADDRESS, /* a memory access whose data reach no address or branch: count it, no more */
-    SLICE_RUN,     /* all of it: control flow, barriers, and whatever feeds an address or branch */
+struct row_allocation {
+    struct row *rows; /* by value; the caller frees them */
+    /* Rows that may be read before they are written, or that a loop carries, come first. */
+    uint64_t bytes, cleared_bytes;
 };
 
-/*
- * Returns needs[ptx_function.index][instruction], each an enum slice_need; the rows of functions
- * outside `layout` are NULL. Follows values through registers, calls and every memory space.
- * NULL when memory runs out.
- */
-uint8_t **slice_kernel(const struct ptx_module *module, const struct kernel_layout *layout,
-                       struct arena *arena);
+bool allocate_rows(const struct ir_function *function, struct row_allocation *allocation);

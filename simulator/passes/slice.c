@@ -1,298 +1,361 @@
 /*
- * Finds the instructions that can reach an address or a branch. Starting from those, need flows
- * backwards through registers, the carry flag, parameters and memory until nothing changes. The
- * order of instructions is ignored, which costs little since compilers assign most registers once.
+ * Finds the instructions that a launch needs. From those that it needs in any case, need flows
+ * backwards through values and through memory. The order of instructions is ignored, which costs
+ * little since each value is one live range.
  */
-#include "simulator/passes/dataflow.h"
 #include "simulator/passes/origins.h"
 #include "simulator/passes/passes.h"
 
-struct frame {
-    const struct ptx_function *function;
-    uint8_t *needs; /* by instruction */
-    bool *needed_registers;
-    bool carry_needed;
-    const origin_set *origins;
+/* Each round follows need through one more store. After the last, all stores are needed. */
+#define MAX_ROUNDS 32
+#define STACK_WORD_BITS 4096
+
+enum need {
+    NEED_NOTHING,
+    NEED_ADDRESS, /* an access whose data matter to nothing is only counted */
+    NEED_ALL,
+};
+
+struct function_slice {
+    struct ir_function *function;
+    uint8_t *needs;            /* by instruction */
+    bool *is_needed;           /* by value */
+    const origin_set *origins; /* by value */
+
+    /* Each value's writers, as a list. Links count from 1. */
+    uint32_t *first_link;
+    struct link {
+        uint32_t instruction, next;
+    } * links;
+
+    ir_value *pending; /* needed values whose writers have yet to be told */
+    size_t pending_count;
+};
+
+/* Memory that an instruction may touch, or that needed loads may read. */
+struct region {
+    origin_set global, shared;
+    /* On the stack: fixed words, hashed; and whatever an address that varies can reach. */
+    uint32_t first_word, word_count;
+    bool is_local_array, varies;
 };
 
 struct slicer {
-    const struct kernel_layout *layout;
-    struct frame *frames;              /* by function */
-    struct map needed_parameters;      /* a set of variables */
-    origin_set needed_memory[PTX_REG]; /* by space */
-    bool changed;
-    struct arena scratch;
+    const struct ir_kernel *kernel;
+    enum slice_goal goal;
+    struct function_slice *slices;
+    struct region needed;
+    uint64_t needed_words[STACK_WORD_BITS / 64];
+    struct arena arena;
 };
-
-static void need_flag(struct slicer *slicer, bool *flag)
-{
-    slicer->changed |= !*flag;
-    *flag = true;
-}
-
-static bool variable_is_needed(const struct slicer *slicer, const struct frame *frame,
-                               const struct ptx_variable *variable)
-{
-    if (variable->space == PTX_REG)
-        return frame->needed_registers[variable->offset];
-    return map_find(&slicer->needed_parameters, &variable, sizeof variable);
-}
-
-static void need_variable(struct slicer *slicer, struct frame *frame,
-                          const struct ptx_variable *variable)
-{
-    if (variable->space == PTX_REG) {
-        need_flag(slicer, &frame->needed_registers[variable->offset]);
-    } else if (variable->space == PTX_PARAM && !variable_is_needed(slicer, frame, variable)) {
-        slicer->changed = true;
-        slicer->scratch.failed |=
-            !map_insert(&slicer->needed_parameters, &variable, sizeof variable);
-    }
-}
-
-static bool is_needed(const struct slicer *slicer, const struct frame *frame,
-                      const struct ptx_operand *operand)
-{
-    for (uint32_t i = 0; i < part_count(operand); i++) {
-        const struct ptx_operand *part = part_at(operand, i);
-
-        if (part->reg != PTX_NO_REGISTER
-                ? frame->needed_registers[part->reg]
-                : variable_of(part) && variable_is_needed(slicer, frame, part->variable))
-            return true;
-    }
-    return false;
-}
-
-static void need(struct slicer *slicer, struct frame *frame, const struct ptx_operand *operand)
-{
-    if (ptx_has_elements(operand)) {
-        for (uint32_t i = 0; i < operand->count; i++)
-            need(slicer, frame, &operand->elements[i]);
-    } else if (operand->reg != PTX_NO_REGISTER) {
-        need_flag(slicer, &frame->needed_registers[operand->reg]);
-    } else if (variable_of(operand)) {
-        need_variable(slicer, frame, operand->variable);
-    }
-}
 
 /* ---- Memory ---- */
 
-/* A copy names its destination's space first, and reads the other of shared and global. */
-static enum ptx_space space_read(const struct ptx_instruction *instruction)
+static struct region region_at(const struct function_slice *slice,
+                               const struct ir_instruction *instruction, enum ir_space space,
+                               unsigned source)
 {
-    enum ptx_space space = instruction->mnemonic->space;
+    ir_value address = ir_sources(slice->function, instruction)[source];
+    origin_set origins = slice->origins[address] ?: ANY_ORIGIN;
+    const struct ir_access *access = &instruction->access;
+    uint64_t base;
 
-    return !ptx_is(instruction, "cp") ? space : space == PTX_SHARED ? PTX_GLOBAL : PTX_SHARED;
+    if (space == IR_GLOBAL)
+        return (struct region){.global = origins};
+    /* A shared address is a plain number in machine code, so a parameter in it is only an index. */
+    if (space == IR_SHARED)
+        return (struct region){.shared = origins >> 32 ? origins : ANY_ORIGIN};
+    if (space == IR_GENERIC)
+        return (struct region){origins, ANY_ORIGIN, .is_local_array = true, .varies = true};
+    if (space == IR_CONST)
+        return (struct region){0};
+    if (space == IR_LOCAL && ir_is_literal(slice->function, address, &base))
+        return (struct region){.first_word = (uint32_t)(base + access->offset) / WORD_BYTES,
+                               .word_count =
+                                   DIVIDE_UP(access->element_bytes * access->elements, WORD_BYTES),
+                               .is_local_array = !(instruction->flags & IR_SPILL)};
+    /* A function may reach its own parameters, which lie on the stack, through that space. */
+    return (struct region){.is_local_array = true, .varies = true};
 }
 
-static const struct ptx_operand *address_read(const struct ptx_instruction *instruction)
+static struct region region_read(const struct function_slice *slice,
+                                 const struct ir_instruction *instruction)
 {
-    const struct ptx_operand *second = &instruction->operands[instruction->operand_count > 1];
-
-    /* No thread may write what .nc reads, and only mbarrier instructions write an mbarrier. */
-    if (instruction->operand_count < 2 || second->kind != PTX_OPERAND_ADDRESS ||
-        ptx_has(instruction, "nc") || ptx_is(instruction, "mbarrier"))
-        return NULL;
-    return second;
-}
-
-static const struct ptx_operand *address_written(const struct ptx_instruction *instruction)
-{
-    const struct ptx_operand *address = address_of(instruction);
-
-    if (address != instruction->operands && !ptx_is(instruction, "atom"))
-        return NULL;
-    return opcode_among(instruction, "prefetch prefetchu applypriority discard fence") ? NULL
-                                                                                       : address;
-}
-
-static bool write_is_needed(const struct slicer *slicer, const struct frame *frame,
-                            const struct ptx_instruction *instruction)
-{
-    const struct ptx_operand *address = address_written(instruction);
-    enum ptx_space space = instruction->mnemonic->space;
-    origin_set needed = slicer->needed_memory[space] | slicer->needed_memory[PTX_GENERIC];
-
-    if (!address)
-        return false;
-    if (space == PTX_PARAM)
-        return !address->variable || variable_is_needed(slicer, frame, address->variable);
-    if (space == PTX_GENERIC)
-        needed |= slicer->needed_memory[PTX_GLOBAL] | slicer->needed_memory[PTX_SHARED] |
-                  slicer->needed_memory[PTX_LOCAL];
-    return needed & origins_of_address(address, frame->origins);
-}
-
-static void need_memory_read(struct slicer *slicer, const struct frame *frame,
-                             const struct ptx_instruction *instruction)
-{
-    const struct ptx_operand *address = address_read(instruction);
-    origin_set *needed = &slicer->needed_memory[space_read(instruction)];
-    origin_set origins = address ? origins_of_address(address, frame->origins) : 0;
-
-    slicer->changed |= (origins & ~*needed) != 0;
-    *needed |= origins;
-}
-
-static bool makes_traffic(const struct ptx_instruction *instruction)
-{
-    enum ptx_space space = instruction->mnemonic->space;
-
-    if (opcode_among(instruction, "tex tld4 suld sust sured"))
-        return true;
-    if (ptx_is(instruction, "wgmma"))
-        return ptx_has(instruction, "mma_async"); /* reads shared memory through descriptors */
-    if (ptx_is(instruction, "cp"))
-        return instruction->operand_count > 1;
-    return space != PTX_PARAM && space != PTX_CONST && address_of(instruction) &&
-           !opcode_among(instruction, "prefetch prefetchu applypriority discard fence");
-}
-
-/* Whether an operand says where or how much an access touches, as opposed to what it moves. */
-static bool shapes_access(const struct ptx_instruction *instruction, unsigned operand)
-{
-    return instruction->operands[operand].kind == PTX_OPERAND_ADDRESS ||
-           (operand >= 2 && opcode_among(instruction, "cp wmma"));
-}
-
-/* ---- Calls ---- */
-
-static void follow_callee(struct slicer *slicer, struct frame *caller,
-                          const struct ptx_instruction *call, const struct ptx_function *function)
-{
-    const struct ptx_operand *results = &call->operands[0], *arguments = &call->operands[2];
-    struct frame *callee = &slicer->frames[function->index];
-
-    for (uint32_t i = 0; i < MIN(results->count, function->result_count); i++)
-        if (is_needed(slicer, caller, &results->elements[i]))
-            need_variable(slicer, callee, function->results[i]);
-    for (uint32_t i = 0; i < MIN(arguments->count, function->parameter_count); i++)
-        if (variable_is_needed(slicer, callee, function->parameters[i]))
-            need(slicer, caller, &arguments->elements[i]);
-}
-
-static void follow_call(struct slicer *slicer, struct frame *caller,
-                        const struct ptx_instruction *call)
-{
-    const struct ptx_operand *callee = &call->operands[1];
-
-    if (callee->kind != PTX_OPERAND_FUNCTION) {
-        need(slicer, caller, callee);
-        for (uint32_t i = 1; i < slicer->layout->function_count; i++)
-            if (slicer->layout->functions[i]->address_taken)
-                follow_callee(slicer, caller, call, slicer->layout->functions[i]);
-    } else if (callee->function->is_defined) {
-        follow_callee(slicer, caller, call, callee->function);
-    } else {
-        need(slicer, caller, &call->operands[2]);
+    if (instruction->flags & IR_READ_ONLY)
+        return (struct region){0};
+    switch (instruction->opcode) {
+    case IR_LOAD:
+    case IR_ATOMIC:
+    case IR_MATRIX_LOAD:
+        return region_at(slice, instruction, instruction->access.space, 0);
+    case IR_FRAGMENT_LOAD:
+        return region_at(slice, instruction, instruction->transfer->space, 0);
+    case IR_ASYNC_COPY:
+    case IR_BULK_COPY:
+        return region_at(slice, instruction, instruction->access.source_space, 1);
+    default:
+        return (struct region){0};
     }
 }
 
-static bool is_printing(const struct ptx_instruction *instruction)
+static struct region region_written(const struct function_slice *slice,
+                                    const struct ir_instruction *instruction)
 {
-    return ptx_is(instruction, "call") && instruction->operands[1].kind == PTX_OPERAND_FUNCTION &&
-           strcmp(instruction->operands[1].function->name, "vprintf") == 0;
+    switch (instruction->opcode) {
+    case IR_STORE:
+    case IR_ATOMIC:
+    case IR_MATRIX_STORE:
+    case IR_ASYNC_COPY:
+    case IR_BULK_COPY:
+        return region_at(slice, instruction, instruction->access.space, 0);
+    case IR_FRAGMENT_STORE:
+        return region_at(slice, instruction, instruction->transfer->space, 0);
+    case IR_UNSUPPORTED_ACCESS:
+        if (instruction->flags & IR_READ_ONLY)
+            return (struct region){0};
+        return (struct region){.shared = ANY_ORIGIN};
+    default:
+        return (struct region){0};
+    }
 }
 
-/* ---- The sweep ---- */
+static void need_region(struct slicer *slicer, struct region region)
+{
+    slicer->needed.global |= region.global;
+    slicer->needed.shared |= region.shared;
+    slicer->needed.is_local_array |= region.is_local_array;
+    slicer->needed.varies |= region.varies;
+    for (uint32_t i = 0; i < region.word_count; i++) {
+        uint32_t word = (region.first_word + i) % STACK_WORD_BITS;
+
+        slicer->needed_words[word / 64] |= 1ULL << word % 64;
+    }
+}
+
+static bool region_is_needed(const struct slicer *slicer, struct region region)
+{
+    const struct region *needed = &slicer->needed;
+
+    for (uint32_t i = 0; i < region.word_count; i++) {
+        uint32_t word = (region.first_word + i) % STACK_WORD_BITS;
+
+        if (slicer->needed_words[word / 64] >> word % 64 & 1)
+            return true;
+    }
+    return region.global & needed->global || region.shared & needed->shared ||
+           (region.is_local_array && needed->is_local_array && (region.varies || needed->varies));
+}
+
+/* ---- Values ---- */
+
+static void need_value(struct function_slice *slice, ir_value value)
+{
+    if (value == IR_NONE || slice->is_needed[value])
+        return;
+    slice->is_needed[value] = true;
+    slice->pending[slice->pending_count++] = value;
+}
+
+static bool calls(const struct slicer *slicer, const struct ir_instruction *instruction,
+                  const char *name)
+{
+    return instruction->opcode == IR_CALL && instruction->call->symbol != IR_NONE &&
+           strcmp(slicer->kernel->symbols[instruction->call->symbol].name, name) == 0;
+}
+
+/* Printing shows no address, and a failed assertion ends the launch whatever it says. */
+static bool ignores_arguments(const struct slicer *slicer, const struct ir_instruction *instruction)
+{
+    return slicer->goal == SLICE_ADDRESSES &&
+           (calls(slicer, instruction, "vprintf") || calls(slicer, instruction, "__assertfail"));
+}
+
+static bool calls_own_code(const struct slicer *slicer, const struct ir_call *call)
+{
+    return call->symbol == IR_NONE || !slicer->kernel->symbols[call->symbol].is_external;
+}
+
+static void need_instruction(struct slicer *slicer, struct function_slice *slice, uint32_t index,
+                             enum need need)
+{
+    const struct ir_instruction *instruction = &slice->function->instructions.items[index];
+    unsigned sources = need == NEED_ALL ? instruction->source_count
+                                        : ir_opcodes[instruction->opcode].shaping_sources;
+
+    if (slice->needs[index] >= need)
+        return;
+    slice->needs[index] = need;
+    need_value(slice, instruction->guard);
+    if (ignores_arguments(slicer, instruction))
+        return;
+    for (unsigned i = 0; i < sources; i++)
+        need_value(slice, ir_sources(slice->function, instruction)[i]);
+    if (need != NEED_ALL || slicer->goal == SLICE_RESULTS)
+        return;
+    need_region(slicer, region_read(slice, instruction));
+    /* Between two frames, the callee's own loads say whether arguments are needed. */
+    if (instruction->opcode == IR_CALL &&
+        (!calls_own_code(slicer, instruction->call) || instruction->result_count))
+        need_region(slicer, (struct region){.is_local_array = true, .varies = true});
+}
+
+static void follow_values(struct slicer *slicer, struct function_slice *slice)
+{
+    while (slice->pending_count) {
+        ir_value value = slice->pending[--slice->pending_count];
+
+        if (slice->function->values.items[value].is_passed)
+            need_region(slicer, (struct region){.is_local_array = true, .varies = true});
+        for (uint32_t at = slice->first_link[value]; at; at = slice->links[at].next)
+            need_instruction(slicer, slice, slice->links[at].instruction, NEED_ALL);
+    }
+}
+
+/* Returns whether any store has become needed. */
+static bool follow_memory(struct slicer *slicer, struct function_slice *slice, bool takes_all)
+{
+    bool has_grown = false;
+
+    for (uint32_t i = 0; i < slice->function->instructions.count; i++) {
+        const struct ir_instruction *instruction = &slice->function->instructions.items[i];
+
+        if (ir_opcodes[instruction->opcode].kind == IR_ACCESS && slice->needs[i] != NEED_ALL &&
+            (takes_all || region_is_needed(slicer, region_written(slice, instruction)))) {
+            need_instruction(slicer, slice, i, NEED_ALL);
+            has_grown = true;
+        }
+    }
+    follow_values(slicer, slice);
+    return has_grown;
+}
 
 /* The least that an instruction needs, whatever becomes of its results. */
-static enum slice_need initial_need(const struct ptx_instruction *instruction)
+static enum need initial_need(enum slice_goal goal, const struct ir_instruction *instruction)
 {
-    if (is_printing(instruction))
-        return SLICE_SKIP;
-    if (opcode_among(instruction, "bra brx call ret exit trap brkpt bar barrier mbarrier") ||
-        (ptx_is(instruction, "cp") && ptx_has(instruction, "mbarrier")))
-        return SLICE_RUN;
-    return makes_traffic(instruction) ? SLICE_ADDRESS : SLICE_SKIP;
-}
-
-static void visit(struct slicer *slicer, struct frame *frame, uint32_t index)
-{
-    const struct ptx_instruction *instruction = &frame->function->instructions[index];
-    const struct ptx_operand *destination = destination_of(instruction);
-    uint8_t *level = &frame->needs[index];
-
-    if (*level != SLICE_RUN &&
-        (is_needed(slicer, frame, destination) || write_is_needed(slicer, frame, instruction) ||
-         (frame->carry_needed && ptx_has(instruction, "cc"))))
-        *level = SLICE_RUN;
-    if (*level == SLICE_SKIP)
-        return;
-    if (instruction->guard != PTX_NO_REGISTER)
-        need_flag(slicer, &frame->needed_registers[instruction->guard]);
-    if (ptx_is(instruction, "call")) {
-        follow_call(slicer, frame, instruction);
-        return;
+    switch (ir_opcodes[instruction->opcode].kind) {
+    case IR_PURE:
+        return NEED_NOTHING;
+    case IR_READS_WARP:
+        return instruction->flags & IR_WAITS && goal == SLICE_RESULTS ? NEED_ALL : NEED_NOTHING;
+    case IR_HINT:
+        return goal == SLICE_RESULTS ? NEED_ALL : NEED_NOTHING;
+    case IR_ACCESS:
+        if (goal == SLICE_RESULTS)
+            return NEED_ALL;
+        return instruction->flags & IR_UNCOUNTED ? NEED_NOTHING : NEED_ADDRESS;
+    default:
+        return NEED_ALL;
     }
-    for (unsigned i = destination != NULL; i < instruction->operand_count; i++)
-        if (*level == SLICE_RUN || shapes_access(instruction, i))
-            need(slicer, frame, &instruction->operands[i]);
-    if (*level == SLICE_RUN && address_of(instruction))
-        need_memory_read(slicer, frame, instruction);
-    if (opcode_among(instruction, "addc subc madc"))
-        need_flag(slicer, &frame->carry_needed);
 }
 
-static bool sweep(struct slicer *slicer)
+static bool start_slice(struct slicer *slicer, struct function_slice *slice,
+                        struct ir_function *function)
 {
-    slicer->changed = false;
-    for (uint32_t i = 0; i < slicer->layout->function_count; i++) {
-        struct frame *frame = &slicer->frames[slicer->layout->functions[i]->index];
+    struct arena *arena = &slicer->arena;
+    uint32_t link_count = 0;
 
-        for (uint32_t index = frame->function->instruction_count; index-- > 0;)
-            visit(slicer, frame, index);
-    }
-    return slicer->changed;
-}
-
-static bool start_frame(struct slicer *slicer, const struct ptx_function *function, uint8_t *needs)
-{
-    struct frame *frame = &slicer->frames[function->index];
-
-    *frame = (struct frame){
+    *slice = (struct function_slice){
         .function = function,
-        .needs = needs,
-        .needed_registers = arena_new(&slicer->scratch, bool, function->register_count + 1),
-        .origins = origins_find(function, &slicer->scratch),
+        .needs = arena_new(arena, uint8_t, function->instructions.count),
+        .is_needed = arena_new(arena, bool, function->values.count + 1),
+        .origins = slicer->goal == SLICE_ADDRESSES ? origins_find(function, arena) : NULL,
+        .first_link = arena_new(arena, uint32_t, function->values.count + 1),
+        .links = arena_new(arena, struct link, function->operands.count + 1),
+        .pending = arena_new(arena, ir_value, function->values.count + 1),
     };
-    for (uint32_t i = 0; needs && i < function->instruction_count; i++)
-        needs[i] = initial_need(&function->instructions[i]);
-    return needs && !slicer->scratch.failed;
-}
+    if (arena->failed)
+        return false;
+    for (uint32_t i = 0; i < function->instructions.count; i++) {
+        const struct ir_instruction *instruction = &function->instructions.items[i];
 
-static bool slice(struct slicer *slicer, uint8_t **needs, struct arena *arena)
-{
-    const struct kernel_layout *layout = slicer->layout;
-    unsigned sweeps = 0;
+        for (unsigned k = 0; k < instruction->result_count; k++) {
+            uint32_t *first = &slice->first_link[ir_results(function, instruction)[k]];
 
-    for (uint32_t i = 0; i < layout->function_count; i++) {
-        const struct ptx_function *function = layout->functions[i];
-
-        needs[function->index] = arena_new(arena, uint8_t, function->instruction_count + 1);
-        if (!start_frame(slicer, function, needs[function->index]))
-            return false;
+            slice->links[++link_count] = (struct link){i, *first};
+            *first = link_count;
+        }
+        need_instruction(slicer, slice, i, initial_need(slicer->goal, instruction));
     }
-    while (sweeps < MAX_SWEEPS && sweep(slicer))
-        sweeps++;
-    for (uint32_t i = 0; sweeps == MAX_SWEEPS && i < layout->function_count; i++)
-        memset(needs[layout->functions[i]->index], SLICE_RUN,
-               layout->functions[i]->instruction_count);
-    return !slicer->scratch.failed;
+    for (uint32_t i = 0; i < function->result_count; i++)
+        if (function->results[i].kind == IR_IN_VALUE)
+            need_value(slice, function->results[i].index);
+    follow_values(slicer, slice);
+    return true;
 }
 
-uint8_t **slice_kernel(const struct ptx_module *module, const struct kernel_layout *layout,
-                       struct arena *arena)
+/* ---- Cutting ---- */
+
+static void drop_results(struct ir_instruction *instruction)
 {
-    struct slicer slicer = {.layout = layout};
-    uint8_t **needs = arena_new(arena, uint8_t *, module->function_count);
+    instruction->first_operand += instruction->result_count;
+    instruction->result_count = 0;
+}
 
-    slicer.frames = arena_new(&slicer.scratch, struct frame, module->function_count);
+static bool has_needed_result(const struct function_slice *slice,
+                              const struct ir_instruction *instruction)
+{
+    for (unsigned i = 0; i < instruction->result_count; i++)
+        if (slice->is_needed[ir_results(slice->function, instruction)[i]])
+            return true;
+    return false;
+}
 
-    bool done = needs && slicer.frames && slice(&slicer, needs, arena);
+static void cut_instruction(const struct function_slice *slice, struct ir_instruction *instruction,
+                            enum need need)
+{
+    if (need == NEED_NOTHING) {
+        ir_remove(instruction);
+    } else if (need == NEED_ADDRESS) {
+        drop_results(instruction);
+        instruction->source_count = ir_opcodes[instruction->opcode].shaping_sources;
+        instruction->flags |= IR_COUNT_ONLY;
+    } else if (instruction->opcode == IR_ATOMIC && !has_needed_result(slice, instruction)) {
+        drop_results(instruction);
+    }
+}
 
-    map_free(&slicer.needed_parameters);
-    arena_free(&slicer.scratch);
-    return done ? needs : NULL;
+/* A budget of instructions is spent only on those that still run. */
+static void recount(const struct ir_function *function, struct ir_block *block)
+{
+    const struct ir_instruction *start = ir_block_start(function, block);
+    uint32_t count = 0, origin = IR_NONE;
+
+    for (uint32_t i = 0; i < block->instruction_count; i++)
+        if (start[i].opcode != IR_NOP && start[i].opcode != IR_CONTINUE &&
+            start[i].origin != origin) {
+            origin = start[i].origin;
+            count++;
+        }
+    block->source_instructions = count;
+}
+
+static void cut(const struct slicer *slicer, const struct function_slice *slice)
+{
+    struct ir_function *function = slice->function;
+
+    for (uint32_t i = 0; i < function->instructions.count; i++)
+        cut_instruction(slice, &function->instructions.items[i], slice->needs[i]);
+    if (slicer->goal == SLICE_ADDRESSES)
+        array_each (block, &function->blocks)
+            recount(function, block);
+}
+
+bool slice_kernel(struct ir_kernel *kernel, enum slice_goal goal)
+{
+    struct slicer slicer = {kernel, goal};
+    bool fits =
+        (slicer.slices = arena_new(&slicer.arena, struct function_slice, kernel->function_count));
+    bool has_grown = goal == SLICE_ADDRESSES;
+
+    for (uint32_t i = 0; fits && i < kernel->function_count; i++)
+        fits = start_slice(&slicer, &slicer.slices[i], &kernel->functions[i]);
+    for (unsigned round = 0; fits && has_grown; round++) {
+        has_grown = false;
+        for (uint32_t i = 0; i < kernel->function_count; i++)
+            has_grown |= follow_memory(&slicer, &slicer.slices[i], round == MAX_ROUNDS);
+    }
+    for (uint32_t i = 0; fits && i < kernel->function_count; i++)
+        cut(&slicer, &slicer.slices[i]);
+    arena_free(&slicer.arena);
+    return fits;
 }

@@ -26,7 +26,7 @@ static struct ptx_operand constant_of_double(double number)
 
 static double double_of(const struct ptx_operand *constant)
 {
-    uint64_t bits = ptx_constant_bits(constant, PTX_F64);
+    uint64_t bits = ptx_constant_bits(constant, IR_F64);
     double number;
 
     memcpy(&number, &bits, sizeof number);

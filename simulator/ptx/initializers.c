@@ -11,7 +11,7 @@ struct image {
 /* Elements arrive in order, so each one extends the image. */
 static bool store_scalar(struct parser *parser, struct image *image, uint64_t offset, uint64_t bits)
 {
-    size_t size = ptx_type_bytes(image->variable->type);
+    size_t size = ir_type_bytes(image->variable->type);
     uint64_t gap = offset - image->bytes.count;
 
     parser->padding_bytes += gap;
@@ -44,8 +44,8 @@ static bool parse_address(struct parser *parser, struct ptx_relocation *relocati
 
     if (!binding)
         scope_find_in_module(parser, name, &variable, &function);
-    else if (binding->variable && binding->variable->space != PTX_LOCAL &&
-             binding->variable->space != PTX_PARAM)
+    else if (binding->variable && binding->variable->space != IR_LOCAL &&
+             binding->variable->space != IR_PARAM)
         variable = binding->variable;
     if (!variable && !function)
         return parser_fail(parser, "'%.*s' has no fixed address", QUOTED(name));
@@ -87,9 +87,9 @@ static bool parse_masked(struct parser *parser, struct image *image, uint64_t of
 
 static bool parse_scalar(struct parser *parser, struct image *image, uint64_t offset)
 {
-    enum ptx_type type = image->variable->type;
+    enum ir_type type = image->variable->type;
     struct ptx_relocation whole = {.offset = offset,
-                                   .size = MIN(ptx_type_bytes(type), sizeof(uint64_t))};
+                                   .size = MIN(ir_type_bytes(type), sizeof(uint64_t))};
     struct ptx_operand constant;
 
     if (at_address(parser))
@@ -149,7 +149,7 @@ bool parse_initializer(struct parser *parser, struct ptx_variable *variable,
     struct image image = {variable, shape};
 
     /* A texture's or sampler's settings are of no use: only texture objects run. */
-    if (ptx_types[variable->type].class == PTX_OPAQUE)
+    if (ir_types[variable->type].class == IR_OPAQUE)
         return parser_skip_past(parser, "}");
 
     bool parsed = parse_element(parser, &image, 0, 0) && keep_image(parser, &image);

@@ -9,7 +9,7 @@ static bool take_apart(struct parser *parser, struct ptx_mnemonic *mnemonic, cha
     mnemonic->vector = 1;
     for (const char *word; (word = strsep(&words, "."));) {
         size_t length = strlen(word);
-        enum ptx_type type = type_named(word, length);
+        enum ir_type type = type_named(word, length);
 
         if (mnemonic->modifier_count == PTX_MAX_MODIFIERS)
             return parser_fail(parser, "an instruction may have at most %d modifiers",
@@ -19,7 +19,7 @@ static bool take_apart(struct parser *parser, struct ptx_mnemonic *mnemonic, cha
             mnemonic->types[mnemonic->type_count++] = type;
         if (vector_named(word, length))
             mnemonic->vector = vector_named(word, length);
-        if (mnemonic->space == PTX_GENERIC && space_named(word, length) != PTX_REG)
+        if (mnemonic->space == IR_GENERIC && space_named(word, length) != IR_REGISTER)
             mnemonic->space = space_named(word, length);
     }
     mnemonic->modifiers = arena_copy(&parser->module->arena, modifiers,
@@ -138,7 +138,7 @@ static bool refer_to_variable(struct parser *parser, const struct ptx_variable *
         return parse_offset(parser, &operand->value);
     if (!parse_integer(parser, &operand->value))
         return false;
-    operand->value = (uint64_t)operand->value * ptx_type_bytes(variable->type);
+    operand->value = (uint64_t)operand->value * ir_type_bytes(variable->type);
     return parser_expect(parser, "]");
 }
 
@@ -331,7 +331,7 @@ static bool parse_guard(struct parser *parser, struct ptx_instruction *instructi
 
     const struct binding *binding = scope_find(parser, name, &number);
 
-    if (!binding || binding->type != PTX_PRED)
+    if (!binding || binding->type != IR_PRED)
         return parser_fail_at(parser, name.line, "'%.*s' is not a predicate", QUOTED(name));
     return scope_register(parser, binding, number, &instruction->guard);
 }

@@ -40,7 +40,6 @@ static bool parse_target(struct parser *parser)
 
         const char *at = memchr(word.text, '_', word.length), *end = word.text + word.length;
 
-        module->is_debug |= token_is(&word, "debug");
         if (at && ++at < end && is_digit(*at)) {
             module->target = read_small_number(&at, end);
             module->target_suffix = at < end ? *at : '\0';

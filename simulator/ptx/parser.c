@@ -69,26 +69,27 @@ static bool spells(const char *name, size_t length, const char *word)
     return length == strlen(word) && memcmp(name, word, length) == 0;
 }
 
-enum ptx_type type_named(const char *name, size_t length)
+enum ir_type type_named(const char *name, size_t length)
 {
-    for (enum ptx_type type = PTX_NO_TYPE + 1; type < PTX_TYPE_COUNT; type++)
-        if (spells(name, length, ptx_types[type].name))
+    for (enum ir_type type = IR_NO_TYPE + 1; type < IR_TYPE_COUNT; type++)
+        if (spells(name, length, ir_types[type].name))
             return type;
-    return PTX_NO_TYPE;
+    return spells(name, length, "surfref") || spells(name, length, "samplerref") ? IR_HANDLE
+                                                                                 : IR_NO_TYPE;
 }
 
-enum ptx_space space_named(const char *name, size_t length)
+enum ir_space space_named(const char *name, size_t length)
 {
     static const char *const names[] = {
-        [PTX_GLOBAL] = "global", [PTX_SHARED] = "shared", [PTX_LOCAL] = "local",
-        [PTX_CONST] = "const",   [PTX_PARAM] = "param",   [PTX_REG] = "reg",
+        [IR_GLOBAL] = "global", [IR_SHARED] = "shared", [IR_LOCAL] = "local",
+        [IR_CONST] = "const",   [IR_PARAM] = "param",   [IR_REGISTER] = "reg",
     };
     const char *qualifier = memchr(name, ':', length);
 
-    for (enum ptx_space space = PTX_GLOBAL; space <= PTX_REG; space++)
+    for (enum ir_space space = IR_GLOBAL; space <= IR_REGISTER; space++)
         if (spells(name, qualifier ? (size_t)(qualifier - name) : length, names[space]))
             return space;
-    return PTX_GENERIC;
+    return IR_GENERIC;
 }
 
 unsigned vector_named(const char *name, size_t length)

@@ -18,7 +18,7 @@ struct binding {
     struct binding *shadowed;
     const struct scope *scope;
     struct ptx_variable *variable; /* NULL for registers */
-    enum ptx_type type;
+    enum ir_type type;
     unsigned vector;
     uint32_t range_count;
 };
@@ -104,8 +104,8 @@ bool parser_skip_past(struct parser *parser, const char *last);
 /* Counts one more level of recursion; the caller decrements `nesting` afterwards. */
 bool parser_descend(struct parser *parser);
 
-enum ptx_type type_named(const char *name, size_t length);
-enum ptx_space space_named(const char *name, size_t length);
+enum ir_type type_named(const char *name, size_t length);
+enum ir_space space_named(const char *name, size_t length);
 /* 2 for "v2" and so on; otherwise 0. */
 unsigned vector_named(const char *name, size_t length);
 

@@ -14,6 +14,7 @@
 #include "base/arena.h"
 #include "base/error.h"
 #include "base/map.h"
+#include "simulator/ir/types.h"
 
 #define PTX_MAX_TEXT_BYTES (1 * GIB)
 #define PTX_MAX_NESTING 64                 /* of scopes, initializers and expressions */
@@ -27,72 +28,6 @@
 
 #define PTX_NO_REGISTER UINT32_MAX
 
-enum ptx_class { PTX_BITS, PTX_UNSIGNED, PTX_SIGNED, PTX_FLOAT, PTX_PREDICATE, PTX_OPAQUE };
-
-/* enumerator, spelling, bits in all, class */
-#define PTX_TYPES(X)                          \
-    X(PTX_NO_TYPE, "", 0, PTX_OPAQUE)         \
-    X(PTX_PRED, "pred", 1, PTX_PREDICATE)     \
-    X(PTX_B1, "b1", 1, PTX_BITS)              \
-    X(PTX_B8, "b8", 8, PTX_BITS)              \
-    X(PTX_B16, "b16", 16, PTX_BITS)           \
-    X(PTX_B32, "b32", 32, PTX_BITS)           \
-    X(PTX_B64, "b64", 64, PTX_BITS)           \
-    X(PTX_B128, "b128", 128, PTX_BITS)        \
-    X(PTX_U2, "u2", 2, PTX_UNSIGNED)          \
-    X(PTX_U4, "u4", 4, PTX_UNSIGNED)          \
-    X(PTX_U8, "u8", 8, PTX_UNSIGNED)          \
-    X(PTX_U16, "u16", 16, PTX_UNSIGNED)       \
-    X(PTX_U32, "u32", 32, PTX_UNSIGNED)       \
-    X(PTX_U64, "u64", 64, PTX_UNSIGNED)       \
-    X(PTX_U16X2, "u16x2", 32, PTX_UNSIGNED)   \
-    X(PTX_S2, "s2", 2, PTX_SIGNED)            \
-    X(PTX_S4, "s4", 4, PTX_SIGNED)            \
-    X(PTX_S8, "s8", 8, PTX_SIGNED)            \
-    X(PTX_S16, "s16", 16, PTX_SIGNED)         \
-    X(PTX_S32, "s32", 32, PTX_SIGNED)         \
-    X(PTX_S64, "s64", 64, PTX_SIGNED)         \
-    X(PTX_S16X2, "s16x2", 32, PTX_SIGNED)     \
-    X(PTX_F16, "f16", 16, PTX_FLOAT)          \
-    X(PTX_F16X2, "f16x2", 32, PTX_FLOAT)      \
-    X(PTX_BF16, "bf16", 16, PTX_FLOAT)        \
-    X(PTX_BF16X2, "bf16x2", 32, PTX_FLOAT)    \
-    X(PTX_TF32, "tf32", 32, PTX_FLOAT)        \
-    X(PTX_F32, "f32", 32, PTX_FLOAT)          \
-    X(PTX_F32X2, "f32x2", 64, PTX_FLOAT)      \
-    X(PTX_F64, "f64", 64, PTX_FLOAT)          \
-    X(PTX_E4M3, "e4m3", 8, PTX_FLOAT)         \
-    X(PTX_E5M2, "e5m2", 8, PTX_FLOAT)         \
-    X(PTX_E4M3X2, "e4m3x2", 16, PTX_FLOAT)    \
-    X(PTX_E5M2X2, "e5m2x2", 16, PTX_FLOAT)    \
-    X(PTX_E2M1X2, "e2m1x2", 8, PTX_FLOAT)     \
-    X(PTX_E2M3X2, "e2m3x2", 16, PTX_FLOAT)    \
-    X(PTX_E3M2X2, "e3m2x2", 16, PTX_FLOAT)    \
-    X(PTX_UE8M0X2, "ue8m0x2", 16, PTX_FLOAT)  \
-    X(PTX_TEXREF, "texref", 64, PTX_OPAQUE)   \
-    X(PTX_SURFREF, "surfref", 64, PTX_OPAQUE) \
-    X(PTX_SAMPLERREF, "samplerref", 64, PTX_OPAQUE)
-
-enum ptx_type {
-#define ENUMERATOR(name, spelling, bits, class) name,
-    PTX_TYPES(ENUMERATOR)
-#undef ENUMERATOR
-        PTX_TYPE_COUNT
-};
-
-extern const struct ptx_type_facts {
-    const char *name;
-    unsigned bits;
-    enum ptx_class class;
-} ptx_types[PTX_TYPE_COUNT];
-
-static inline unsigned ptx_type_bytes(enum ptx_type type)
-{
-    return DIVIDE_UP(ptx_types[type].bits, 8);
-}
-
-enum ptx_space { PTX_GENERIC, PTX_GLOBAL, PTX_SHARED, PTX_LOCAL, PTX_CONST, PTX_PARAM, PTX_REG };
-
 /* An address inside an initializer: `size` bytes at `offset` take (address + addend) >> shift. */
 struct ptx_relocation {
     uint64_t offset;
@@ -105,8 +40,8 @@ struct ptx_relocation {
 
 struct ptx_variable {
     const char *name;
-    enum ptx_space space;
-    enum ptx_type type;  /* of an element */
+    enum ir_space space;
+    enum ir_type type;   /* of an element */
     uint64_t size_bytes; /* 0 for `name[]`, as dynamic shared memory is declared */
     uint32_t alignment;  /* a power of two */
     bool is_extern;      /* declared but not defined here */
@@ -115,11 +50,11 @@ struct ptx_variable {
     /* Global, constant and shared variables, wherever declared: the place in module->variables. */
     uint32_t index;
     /*
-     * PTX_LOCAL: the offset within the function's local_bytes.
-     * PTX_PARAM, with is_kernel_parameter: the offset within the kernel's parameter_bytes.
-     * PTX_PARAM otherwise (a function's parameters and results, and the arguments and results of
+     * IR_LOCAL: the offset within the function's local_bytes.
+     * IR_PARAM, with is_kernel_parameter: the offset within the kernel's parameter_bytes.
+     * IR_PARAM otherwise (a function's parameters and results, and the arguments and results of
      * the calls it makes): the offset within the function's call_bytes.
-     * PTX_REG (a function's parameter or result passed in a register): that register.
+     * IR_REGISTER (a function's parameter or result passed in a register): that register.
      */
     uint32_t offset;
     bool is_kernel_parameter;
@@ -150,7 +85,7 @@ enum ptx_operand_kind {
 
 struct ptx_operand {
     uint8_t kind; /* enum ptx_operand_kind */
-    uint8_t type; /* enum ptx_type: a REGISTER's, as declared */
+    uint8_t type; /* enum ir_type: a REGISTER's, as declared */
     bool negated;
     uint32_t reg; /* an index into function->registers, or PTX_NO_REGISTER */
     union {
@@ -173,12 +108,12 @@ static inline bool ptx_has_elements(const struct ptx_operand *operand)
 
 /* An instruction's dotted name, taken apart. Instructions that are spelled alike share one. */
 struct ptx_mnemonic {
-    const char *text;     /* "ld.volatile.shared::cta.v4.f32" */
-    const char *opcode;   /* "ld" */
-    enum ptx_space space; /* the first one named, else PTX_GENERIC; shared::cta is PTX_SHARED */
-    uint8_t vector;       /* 1, or the N of .vN */
+    const char *text;    /* "ld.volatile.shared::cta.v4.f32" */
+    const char *opcode;  /* "ld" */
+    enum ir_space space; /* the first one named, else IR_GENERIC; shared::cta is IR_SHARED */
+    uint8_t vector;      /* 1, or the N of .vN */
     uint8_t type_count, modifier_count;
-    enum ptx_type types[6];       /* in the order written; the rest are PTX_NO_TYPE */
+    enum ir_type types[6];        /* in the order written; the rest are IR_NO_TYPE */
     const char *const *modifiers; /* every word after the opcode, types too, without dots */
 };
 
@@ -197,12 +132,11 @@ struct ptx_instruction {
     uint16_t operand_count;
     bool guard_negated;
     bool is_branch_target; /* some operand names a label here; debug labels do not count */
-    bool starts_run;       /* only in an unrolled copy: no access merges with one before this */
 };
 
 /* Only registers that are used get an index. Each element of a vector register has its own. */
 struct ptx_register {
-    enum ptx_type type;
+    enum ir_type type;
 };
 
 struct ptx_function {
@@ -233,7 +167,6 @@ struct ptx_module {
     unsigned version;   /* 87 for ".version 8.7" */
     unsigned target;    /* 90 for sm_90 and sm_90a */
     char target_suffix; /* 'a', 'f' or 0 */
-    bool is_debug;      /* built with -G, so ptxas does not optimize it */
 
     const struct ptx_function *const *functions; /* in order of first declaration */
     uint32_t function_count;
@@ -272,4 +205,4 @@ int ptx_choice(const struct ptx_instruction *instruction, const char *const choi
 bool ptx_word_among(const char *word, const char *words);
 
 /* An INTEGER, F32 or F64 operand as the bits of `type`: 0f3F800000 as an .f64 is 1.0. */
-uint64_t ptx_constant_bits(const struct ptx_operand *operand, enum ptx_type type);
+uint64_t ptx_constant_bits(const struct ptx_operand *operand, enum ir_type type);

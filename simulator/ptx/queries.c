@@ -1,12 +1,6 @@
 /* Questions about a parsed module. */
 #include "simulator/ptx/ptx.h"
 
-const struct ptx_type_facts ptx_types[PTX_TYPE_COUNT] = {
-#define FACTS(name, spelling, bits, class) [name] = {spelling, bits, class},
-    PTX_TYPES(FACTS)
-#undef FACTS
-};
-
 static void *look_up(const struct map *map, const void *key, size_t key_size)
 {
     struct map_entry *entry = map_find(map, key, key_size);
@@ -50,7 +44,7 @@ int ptx_choice(const struct ptx_instruction *instruction, const char *const choi
     return -1;
 }
 
-uint64_t ptx_constant_bits(const struct ptx_operand *operand, enum ptx_type type)
+uint64_t ptx_constant_bits(const struct ptx_operand *operand, enum ir_type type)
 {
     union {
         uint32_t bits;
@@ -61,15 +55,15 @@ uint64_t ptx_constant_bits(const struct ptx_operand *operand, enum ptx_type type
         double number;
     } wide = {operand->value};
 
-    if (operand->kind == PTX_OPERAND_INTEGER && type == PTX_F32) {
+    if (operand->kind == PTX_OPERAND_INTEGER && type == IR_F32) {
         single.number = (float)operand->value;
         return single.bits;
     }
-    if (operand->kind == PTX_OPERAND_F64 && ptx_types[type].bits == 32) {
+    if (operand->kind == PTX_OPERAND_F64 && ir_types[type].bits == 32) {
         single.number = (float)wide.number;
         return single.bits;
     }
-    if (operand->kind != PTX_OPERAND_F64 && type == PTX_F64)
+    if (operand->kind != PTX_OPERAND_F64 && type == IR_F64)
         wide.number = operand->kind == PTX_OPERAND_F32 ? single.number : (double)operand->value;
     return wide.bits;
 }

@@ -3,8 +3,8 @@
 
 /* What stands before the names. */
 struct specifiers {
-    enum ptx_space space;
-    enum ptx_type type;
+    enum ir_space space;
+    enum ir_type type;
     unsigned vector;
     uint32_t alignment;
     enum linkage linkage;
@@ -16,7 +16,7 @@ bool at_state_space(const struct parser *parser)
     const struct token *token = &parser->token;
 
     return token->kind == TOKEN_DIRECTIVE &&
-           (space_named(token->text + 1, token->length - 1) != PTX_GENERIC ||
+           (space_named(token->text + 1, token->length - 1) != IR_GENERIC ||
             token_is(token, ".tex"));
 }
 
@@ -82,12 +82,12 @@ static bool parse_specifiers(struct parser *parser, struct specifiers *specifier
     struct token space = parser_take(parser);
 
     specifiers->space =
-        token_is(&space, ".tex") ? PTX_GLOBAL : space_named(space.text + 1, space.length - 1);
+        token_is(&space, ".tex") ? IR_GLOBAL : space_named(space.text + 1, space.length - 1);
     specifiers->vector = 1;
     while (parser->token.kind == TOKEN_DIRECTIVE)
         if (!parse_specifier(parser, specifiers))
             return false;
-    return specifiers->type != PTX_NO_TYPE || parser_unexpected(parser, "a type");
+    return specifiers->type != IR_NO_TYPE || parser_unexpected(parser, "a type");
 }
 
 /* [N][M]..., where the first may be []. A vector type adds an innermost dimension. */
@@ -111,7 +111,7 @@ static bool parse_shape(struct parser *parser, const struct specifiers *specifie
     if (specifiers->vector > 1)
         counts[rank++] = specifiers->vector;
     shape->dimensions = rank;
-    shape->strides[rank] = ptx_type_bytes(specifiers->type);
+    shape->strides[rank] = ir_type_bytes(specifiers->type);
     while (rank-- > 0)
         if (__builtin_mul_overflow(shape->strides[rank + 1], counts[rank], &shape->strides[rank]) ||
             shape->strides[rank] > PTX_MAX_VARIABLE_BYTES)
@@ -130,7 +130,7 @@ static struct ptx_variable *variable_new(struct parser *parser, const struct spe
         .type = specifiers->type,
         .size_bytes = size_bytes,
         .alignment = specifiers->alignment ? specifiers->alignment
-                                           : ptx_type_bytes(specifiers->type) * specifiers->vector,
+                                           : ir_type_bytes(specifiers->type) * specifiers->vector,
         .is_extern = specifiers->linkage == LINKAGE_EXTERN,
         .is_managed = specifiers->is_managed,
     };
@@ -145,7 +145,7 @@ static bool place_in_frame(struct parser *parser, struct ptx_variable *variable,
     if (offset + variable->size_bytes > PTX_MAX_FRAME_BYTES)
         return parser_fail(parser, "'%.80s' takes its function past %llu MiB of %s", variable->name,
                            PTX_MAX_FRAME_BYTES / MIB,
-                           variable->space == PTX_LOCAL ? "local memory" : "parameters");
+                           variable->space == IR_LOCAL ? "local memory" : "parameters");
     variable->offset = offset;
     *used = offset + variable->size_bytes;
     return true;
@@ -172,11 +172,11 @@ static bool declare_in_function(struct parser *parser, struct token name,
     }
     if (variable->is_kernel_parameter)
         return place_in_frame(parser, variable, &function->parameter_bytes);
-    if (variable->space == PTX_LOCAL) {
+    if (variable->space == IR_LOCAL) {
         function->local_alignment = MAX(function->local_alignment, variable->alignment);
         return place_in_frame(parser, variable, &function->local_bytes);
     }
-    if (variable->space != PTX_PARAM)
+    if (variable->space != IR_PARAM)
         return add_to_module(parser, variable);
     if (!place_in_frame(parser, variable, &body->call_bytes))
         return false;
@@ -192,7 +192,7 @@ static bool declare_in_module(struct parser *parser, struct token name, enum lin
     struct ptx_variable *fresh = *variable, *earlier = symbol ? symbol->variable : NULL;
     bool replaces = !fresh->is_extern;
 
-    if (fresh->space != PTX_GLOBAL && fresh->space != PTX_CONST && fresh->space != PTX_SHARED)
+    if (fresh->space != IR_GLOBAL && fresh->space != IR_CONST && fresh->space != IR_SHARED)
         return parser_fail(parser, "'%.*s' must be declared inside a function", QUOTED(name));
     if (!symbol)
         return parser_no_memory(parser);
@@ -231,7 +231,7 @@ static bool parse_variable(struct parser *parser, const struct specifiers *speci
         return false;
     if (!parser_accept(parser, "="))
         return true;
-    if (variable->space != PTX_GLOBAL && variable->space != PTX_CONST)
+    if (variable->space != IR_GLOBAL && variable->space != IR_CONST)
         return parser_fail(parser, "only global and constant variables take initializers");
     return parse_initializer(parser, variable, &shape);
 }
@@ -266,7 +266,7 @@ bool parse_variables(struct parser *parser, enum linkage linkage)
     do {
         if (!parser_expect_word(parser, &name))
             return false;
-        if (specifiers.space == PTX_REG && parser->body.function
+        if (specifiers.space == IR_REGISTER && parser->body.function
                 ? !parse_register(parser, &specifiers, name)
                 : !parse_variable(parser, &specifiers, name))
             return false;
@@ -289,7 +289,7 @@ bool parse_parameter(struct parser *parser, struct ptx_variable **parameter)
     if (!(*parameter = variable_new(parser, &specifiers, name, shape.strides[0])))
         return parser_no_memory(parser);
     (*parameter)->is_kernel_parameter = in_kernel;
-    if (specifiers.space == PTX_PARAM)
+    if (specifiers.space == IR_PARAM)
         return declare_in_function(parser, name, *parameter);
 
     struct binding *binding = parse_register(parser, &specifiers, name);

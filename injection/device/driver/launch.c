@@ -229,7 +229,6 @@ static void simulate(const struct kernel_work *work, const void *arguments, stru
         .parameters = arguments,
         .cooperative = work->cooperative,
         .memory = memory_for_kernels(),
-        .compiled = kernel->compiled,
         .l2_bytes = (uint64_t)device_attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
         .multiprocessors = (uint32_t)device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
         .threads = driver_settings.threads,

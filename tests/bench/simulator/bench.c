@@ -31,7 +31,7 @@ static const struct benchmark {
     {"transpose_direct", 4096, {128, 256}, {32, 16}},
 };
 
-static const char *const vector_names[SIM_VECTORS_COUNT] = {"best", "avx2", "portable"};
+static const char *const vector_names[SIM_VECTORS_COUNT] = {"best", "portable"};
 
 struct timing {
     double cpu_seconds, wall_seconds;

@@ -25,7 +25,6 @@ static void run(struct sim_kernel *kernel, bool addresses_only)
         .dynamic_shared_bytes = 1024,
         .parameters = parameters,
         .memory = sim_memory_create(),
-        .compiled = {.has_shared_instructions = true, .shared_loads = {0, 0, 1}},
         .addresses_only = addresses_only,
         .instruction_budget = 1000,
     };

@@ -1,4 +1,6 @@
-#include "simulator/instructions/instructions.h"
+#include <string.h>
+
+#include "simulator/machine/printf.h"
 #include "tests/unit/unit.h"
 
 static void read_host(void *context __attribute__((unused)), uint64_t address, void *into,

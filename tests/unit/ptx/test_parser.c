@@ -54,7 +54,6 @@ TEST(reads_heads_and_lays_out_frames)
     assert_int_equal(sample->version, 87);
     assert_int_equal(sample->target, 90);
     assert_int_equal(sample->target_suffix, 'a');
-    assert_true(sample->is_debug);
     assert_int_equal(sample->function_count, 3);
     assert_false(ptx_find_function(sample, "vprintf")->is_defined);
     assert_false(ptx_find_function(sample, "vprintf")->address_taken);
@@ -100,7 +99,7 @@ TEST(reads_operands)
     assert_true(setp->operands[3].negated);
     assert_int_equal(load->guard, setp->operands[0].elements[0].reg);
     assert_true(load->guard_negated && load->is_branch_target && !setp->is_branch_target);
-    assert_int_equal(load->mnemonic->space, PTX_SHARED);
+    assert_int_equal(load->mnemonic->space, IR_SHARED);
     assert_int_equal(load->mnemonic->vector, 2);
     assert_true(ptx_has(load, "volatile") && !ptx_has(load, "shared"));
     assert_int_equal(load->operands[1].value, -8);
@@ -137,11 +136,11 @@ TEST(names_belong_to_their_scopes)
     const struct ptx_instruction *at = module->functions[0]->instructions;
 
     assert_int_equal(module->functions[0]->register_count, 4);
-    assert_int_equal(at[1].operands[0].type, PTX_B16);
+    assert_int_equal(at[1].operands[0].type, IR_B16);
     assert_int_equal(at[1].operands[1].reg, at[0].operands[1].reg);
     assert_int_equal(at[2].operands[0].value, 1);
     assert_int_equal(at[3].operands[0].value, 4);
-    assert_int_equal(at[4].operands[0].type, PTX_B64);
+    assert_int_equal(at[4].operands[0].type, IR_B64);
     assert_int_equal(at[5].operands[0].reg, at[0].operands[0].reg);
     ptx_free(module);
 }
@@ -156,9 +155,9 @@ TEST(evaluates_constants_as_c_does)
 
     for (size_t i = 0; i < COUNT_OF(expected); i++)
         assert_int_equal(operands[i].value, expected[i]);
-    assert_int_equal(ptx_constant_bits(&operands[0], PTX_F32), 0x40800000);
-    assert_int_equal(ptx_constant_bits(&operands[10], PTX_F32), 0x3f000000);
-    assert_int_equal(ptx_constant_bits(&operands[11], PTX_F64), 0x3ff8000000000000);
+    assert_int_equal(ptx_constant_bits(&operands[0], IR_F32), 0x40800000);
+    assert_int_equal(ptx_constant_bits(&operands[10], IR_F32), 0x3f000000);
+    assert_int_equal(ptx_constant_bits(&operands[11], IR_F64), 0x3ff8000000000000);
     ptx_free(module);
 }
 

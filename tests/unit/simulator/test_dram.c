@@ -1,8 +1,8 @@
 /* The cache model alone, fed by functions that stand for kernels. */
 #include <string.h>
 
-#include "simulator/model/sample.h"
 #include "simulator/traffic/dram.h"
+#include "simulator/traffic/sample.h"
 #include "tests/unit/unit.h"
 
 #define L2_BYTES (4 * MIB)

@@ -170,7 +170,6 @@ static void check_against_naive(const struct space *space, const struct form *fo
         rig->launch.threads = 1 + vectors;
         rig_finish(rig);
         assert_memory_equal(&rig->result.totals[space->load + stores], &expected, sizeof expected);
-        assert_int_equal(rig->result.bounds[space->load + stores], SIM_EXACT);
         assert_int_equal((stores ? rig->result.dram_write : rig->result.dram_read).bytes,
                          footprint);
         assert_int_equal(rig->result.reused_bytes, reused);
@@ -273,45 +272,15 @@ TEST(a_site_has_its_line_and_its_worst_stride)
     rig_close(rig);
 }
 
-static const char four_loads[] = "shl.b32 a, tid, 4; ld.shared.u32 b, [a]; ld.shared.u32 c, [a+4];"
-                                 "ld.shared.u32 d, [a+8]; ld.shared.u32 e, [a+12];";
-
-TEST(merged_loads_are_checked_against_the_machine_code)
+TEST(ptx_gives_estimates_of_shared_traffic_and_lower_bounds_of_local)
 {
-    static const struct {
-        uint32_t loads[SIM_WIDTH_COUNT];
-        bool differs;
-    } cases[] = {{{0, 0, 1}, false}, {{0, 0, 8}, false}, {{4, 0, 0}, true}, {{0, 2, 0}, true}};
+    struct rig *rig =
+        rig_ran("shl.b32 a, tid, 2; ld.shared.u32 b, [a]; st.global.u32 [own], b;", 1, 32);
 
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct rig *rig = rig_open("", four_loads, 1, 32, 1);
-
-        rig->launch.compiled.has_shared_instructions = true;
-        memcpy(rig->launch.compiled.shared_loads, cases[i].loads, sizeof cases[i].loads);
-        rig_finish(rig);
-        assert_int_equal(rig->result.totals[SIM_SHARED_LOAD].wavefronts, 4);
-        assert_int_equal(rig->result.totals[SIM_SHARED_LOAD].conflicts, 0);
-        assert_int_equal(rig->result.merging_differs, cases[i].differs);
-        assert_int_equal(rig->result.bounds[SIM_SHARED_LOAD],
-                         cases[i].differs ? SIM_ESTIMATE : SIM_EXACT);
-        rig_close(rig);
-    }
-}
-
-TEST(local_traffic_follows_the_machine_code)
-{
-    struct rig *rig = rig_open("", "st.local.u32 [stack], tid;", 10, 64, 1);
-
-    rig->launch.compiled = (struct sim_compiled){.has_resources = true};
-    rig_finish(rig);
-    assert_int_equal(rig->result.totals[SIM_LOCAL_STORE].sectors, 0);
-
-    rig->launch.compiled = (struct sim_compiled){true, 256, .spill_store_bytes = 40};
-    rig_finish(rig);
-    assert_true(rig->result.spills_added);
-    assert_int_equal(rig->result.totals[SIM_LOCAL_STORE].sectors, 640 * (4 + 40) / 32);
-    assert_int_equal(rig->result.bounds[SIM_LOCAL_STORE], SIM_ESTIMATE);
-    assert_int_equal(rig->result.bounds[SIM_LOCAL_LOAD], SIM_EXACT);
+    assert_int_equal(rig->result.bounds[SIM_SHARED_LOAD], SIM_ESTIMATE);
+    assert_int_equal(rig->result.bounds[SIM_SHARED_STORE], SIM_EXACT);
+    assert_int_equal(rig->result.bounds[SIM_LOCAL_LOAD], SIM_AT_LEAST);
+    assert_int_equal(rig->result.bounds[SIM_GLOBAL_STORE], SIM_EXACT);
     rig_close(rig);
 }
 
@@ -332,61 +301,6 @@ TEST(reuse_beyond_l2_is_flagged)
 }
 
 /* Each lane loads four words, of which `use` sums some into a. A branch skips over the load. */
-static void assert_narrows(const char *use, uint64_t requests, uint32_t lane_bytes, uint32_t sum)
-{
-    struct text body = {0};
-
-    text_printf(&body,
-                ".reg .b32 w<4>; mad.wide.u32 A, id, 16, base; @p bra end;"
-                "ld.global.v4.u32 {w0, w1, w2, w3}, [A]; @!p bra end; trap;"
-                "end: %s; st.global.u32 [A], a;",
-                use);
-
-    struct rig *rig = rig_open("", body.data, 1, 32, 128);
-
-    memcpy(rig->words, (uint32_t[]){1, 2, 4, 8}, 16);
-    rig_finish(rig);
-    assert_int_equal(rig->words[0], sum);
-    assert_int_equal(rig->result.totals[SIM_GLOBAL_LOAD].requests, requests);
-    assert_int_equal(rig->result.totals[SIM_GLOBAL_LOAD].sectors, 16 * requests);
-    assert_int_equal(rig->result.sites[0].lane_bytes, lane_bytes);
-    rig_close(rig);
-    text_free(&body);
-}
-
-TEST(little_used_vectors_are_loaded_as_ptxas_loads_them)
-{
-    assert_narrows("mov.u32 a, w1", 1, 4, 2);
-    assert_narrows("add.u32 a, w2, w3", 1, 8, 12);
-    assert_narrows("add.u32 a, w0, w2", 2, 4, 5);
-    assert_narrows("add.u32 a, w1, w2", 2, 4, 6);
-    assert_narrows("mad.lo.u32 a, w1, w2, w3", 1, 16, 16);
-}
-
-static enum sim_bound bound_of_loop(uint32_t words, uint32_t pairs)
-{
-    struct rig *rig = rig_open("",
-                               "mul.lo.u32 b, tid, 24; mov.u32 c, 0; top: ld.shared.u32 a, [b];"
-                               "ld.shared.u64 A, [b+8]; add.u32 b, b, 16; add.u32 c, c, 1;"
-                               "setp.lt.u32 p, c, 8; @p bra top;",
-                               1, 32, 32);
-
-    rig->launch.compiled =
-        (struct sim_compiled){.has_shared_instructions = true, .shared_loads = {words, pairs}};
-    rig_finish(rig);
-
-    enum sim_bound bound = rig->result.bounds[SIM_SHARED_LOAD];
-
-    rig_close(rig);
-    return bound;
-}
-
-TEST(a_loop_whose_widths_no_unrolling_explains_is_an_estimate)
-{
-    assert_int_equal(bound_of_loop(4, 4), SIM_EXACT);
-    assert_int_equal(bound_of_loop(2, 11), SIM_ESTIMATE);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -396,11 +310,8 @@ int main(void)
         cmocka_unit_test(one_generic_access_reaches_three_spaces),
         cmocka_unit_test(a_constant_variable_is_told_from_the_global_memory_around_it),
         cmocka_unit_test(a_site_has_its_line_and_its_worst_stride),
-        cmocka_unit_test(merged_loads_are_checked_against_the_machine_code),
-        cmocka_unit_test(local_traffic_follows_the_machine_code),
+        cmocka_unit_test(ptx_gives_estimates_of_shared_traffic_and_lower_bounds_of_local),
         cmocka_unit_test(reuse_beyond_l2_is_flagged),
-        cmocka_unit_test(little_used_vectors_are_loaded_as_ptxas_loads_them),
-        cmocka_unit_test(a_loop_whose_widths_no_unrolling_explains_is_an_estimate),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

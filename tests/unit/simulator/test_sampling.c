@@ -1,7 +1,7 @@
 /* Sampled launches, and launches beside a device whose memory is only read. */
 #include <stdlib.h>
 
-#include "simulator/model/sample.h"
+#include "simulator/traffic/sample.h"
 #include "tests/unit/simulator/rig.h"
 
 TEST(a_sample_is_distinct_and_reaches_both_corners)
@@ -208,7 +208,6 @@ TEST(an_uncounted_access_makes_a_lower_bound)
     assert_string_equal(device.rig->result.unmodelled, "tex.1d.v4.f32.s32");
     assert_int_equal(device.rig->result.dram_bound, SIM_AT_LEAST);
     assert_int_equal(device.rig->result.bounds[SIM_GLOBAL_LOAD], SIM_AT_LEAST);
-    assert_int_equal(device.rig->result.bounds[SIM_LOCAL_LOAD], SIM_EXACT);
     rig_close(device.rig);
 }
 

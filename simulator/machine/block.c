@@ -1,0 +1,203 @@
+/* Runs a block: its warps in turn, and their barriers. */
+#include "simulator/machine/machine.h"
+
+/* Rounds in which warps spin and none advances, after which the block is waiting for another. */
+#define IDLE_ROUNDS 8
+/* Rounds of nothing but spinning on the block's own memory: enough for every lane to have run. */
+#define DEADLOCK_ROUNDS 1024
+
+static struct block *make_block(struct worker *worker)
+{
+    const struct run *run = worker->run;
+    struct block *block = worker_alloc(worker, 1, sizeof *block);
+
+    block->shared = worker_alloc(worker, 1, run->shared_bytes + SHARED_SLACK_BYTES);
+    block->warps = worker_alloc(worker, run->block_warps, sizeof *block->warps);
+    if (run->sample.blocks)
+        block->counts = worker_alloc(worker, run->executable->sites.count, sizeof *block->counts);
+    for (uint32_t i = 0; i < run->block_warps; i++) {
+        struct warp_state *state = &block->warps[i];
+
+        state->warp = (struct warp){.shared_bytes = run->shared_bytes,
+                                    .shared = block->shared,
+                                    .patterns = worker->patterns,
+                                    .tallies = worker->tallies};
+        state->block = block;
+        state->worker = worker;
+        state->index = i;
+    }
+    return block;
+}
+
+struct block *block_start(struct worker *worker, uint64_t ordinal)
+{
+    const struct run *run = worker->run;
+    const uint32_t *grid = run->launch->grid;
+    struct block *block = worker->free_blocks ? worker->free_blocks : make_block(worker);
+
+    worker->free_blocks = block->next;
+    block->next = NULL;
+    block->ordinal = ordinal;
+    block->living_warps = run->block_warps;
+    if (run->sample.blocks) {
+        memcpy(block->index, run->sample.blocks[ordinal].index, sizeof block->index);
+        block->stratum = run->sample.blocks[ordinal].stratum;
+        memset(block->counts, 0, run->executable->sites.count * sizeof *block->counts);
+    } else {
+        block->index[0] = ordinal % grid[0];
+        block->index[1] = ordinal / grid[0] % grid[1];
+        block->index[2] = ordinal / grid[0] / grid[1];
+    }
+    /* What an earlier block left must not show, or results would depend on the thread count. */
+    memset(block->shared, 0, run->shared_bytes);
+    each_lane (index, block->used_barriers)
+        block->barriers[index] = (struct barrier){0};
+    block->used_barriers = 0;
+    for (uint32_t i = 0; i < run->block_warps; i++)
+        block->warps[i].status = WARP_NEW;
+    return block;
+}
+
+static enum ir_barrier barrier_kind(const struct path *path)
+{
+    return op_instruction(path->basic_block->closing)->barrier;
+}
+
+static void give_barrier_result(const struct barrier *barrier, const struct path *path)
+{
+    uint32_t *row = (uint32_t *)(path->frame->registers + path->basic_block->closing->slot[0]);
+    bool is_true =
+        barrier_kind(path) == IR_BARRIER_ALL ? barrier->ayes == barrier->voters : barrier->ayes;
+
+    if (barrier_kind(path) == IR_BARRIER_COUNT)
+        each_lane (lane, path->mask)
+            row[lane] = barrier->ayes;
+    else
+        *row = is_true ? *row | path->mask : *row & ~path->mask;
+}
+
+static void release_warp(struct warp_state *state, const struct barrier *barrier)
+{
+    for (struct path *path = state->paths; path < state->paths + state->path_count; path++) {
+        if (barrier_kind(path) >= IR_BARRIER_COUNT)
+            give_barrier_result(barrier, path);
+        path_follow(state, path, &path->basic_block->next);
+    }
+    state->status = WARP_RUNNABLE;
+}
+
+/* Warps that have exited count as arrived. */
+static void release_if_complete(struct block *block, struct barrier *barrier)
+{
+    if (barrier->arrived_warps < block->living_warps &&
+        !(barrier->expected_warps && barrier->arrived_warps >= barrier->expected_warps))
+        return;
+    each_lane (index, barrier->waiting)
+        release_warp(&block->warps[index], barrier);
+    *barrier = (struct barrier){0};
+}
+
+void barrier_arrive(struct warp_state *state, uint32_t paths)
+{
+    struct block *block = state->block;
+    const struct path *first = &state->paths[__builtin_ctz(paths)];
+    const struct op *op = first->basic_block->closing;
+
+    path_enter(state, first);
+    if (first->barrier >= BARRIER_COUNT_PER_BLOCK)
+        warp_fault(&state->warp, op, __builtin_ctz(first->mask), SIM_TRAP, "there is no barrier %u",
+                   first->barrier);
+
+    struct barrier *barrier = &block->barriers[first->barrier];
+
+    block->used_barriers |= 1U << first->barrier;
+    barrier->arrived_warps++;
+    barrier->expected_warps =
+        DIVIDE_UP((uint64_t)first_lane_value(&state->warp, op, 1), WARP_LANES);
+    each_lane (index, paths) {
+        struct path *path = &state->paths[index];
+        const struct op *closing = path->basic_block->closing;
+
+        path->status = PATH_AT_BARRIER;
+        if (barrier_kind(path) >= IR_BARRIER_COUNT) {
+            barrier->voters += __builtin_popcount(path->mask);
+            barrier->ayes += __builtin_popcount(
+                path->mask &
+                *(const uint32_t *)(path->frame->registers + closing->slot[op_source(closing, 2)]));
+        }
+    }
+    if (barrier_kind(first) == IR_BARRIER_ARRIVE)
+        release_warp(state, barrier);
+    else
+        barrier->waiting |= 1U << state->index;
+    release_if_complete(block, barrier);
+}
+
+void block_note_exit(struct warp_state *state)
+{
+    struct block *block = state->block;
+
+    block->living_warps--;
+    each_lane (index, block->used_barriers)
+        if (block->barriers[index].waiting)
+            release_if_complete(block, &block->barriers[index]);
+}
+
+static _Noreturn void report_deadlock(struct block *block)
+{
+    struct warp_state *state = block->warps;
+
+    while (!state->living)
+        state++;
+
+    const struct path *path = state->paths;
+
+    path_enter(state, path);
+    if (path->status == PATH_READY)
+        warp_fault(&state->warp, path->basic_block->closing, __builtin_ctz(path->mask),
+                   SIM_DEADLOCK,
+                   "deadlock: it loops until a change that no thread of its block can make");
+    warp_fault(&state->warp, path->basic_block->closing, __builtin_ctz(path->mask), SIM_DEADLOCK,
+               "deadlock: it waits at barrier %u for %s that never come", path->barrier,
+               path->status == PATH_AT_BARRIER ? "warps" : "lanes of its warp");
+}
+
+/* Gives each warp that can run a turn, and counts how the turns ended. Returns their number. */
+static unsigned run_round(struct worker *worker, struct block *block, unsigned turns[TURN_COUNT])
+{
+    unsigned count = 0;
+
+    worker->advanced = false;
+    for (uint32_t i = 0; i < worker->run->block_warps; i++) {
+        if (block->warps[i].status == WARP_BLOCKED)
+            continue;
+        turns[warp_run(&block->warps[i])]++;
+        count++;
+        if (worker->work >= worker->next_check)
+            worker_check(worker);
+    }
+    return count;
+}
+
+enum block_status block_run(struct worker *worker, struct block *block)
+{
+    unsigned idle_rounds = 0, spinning_rounds = 0;
+    bool advanced = false;
+
+    worker->block = block;
+    worker->polled_global = false;
+    for (;;) {
+        unsigned turns[TURN_COUNT] = {0}, count = run_round(worker, block, turns);
+        bool only_spun = !worker->advanced && turns[TURN_SPUN] == count;
+
+        if (!block->living_warps)
+            return BLOCK_FINISHED;
+        advanced |= worker->advanced;
+        idle_rounds = worker->advanced ? 0 : idle_rounds + (turns[TURN_SPUN] > 0);
+        spinning_rounds = only_spun ? spinning_rounds + 1 : 0;
+        if (!count || spinning_rounds >= DEADLOCK_ROUNDS)
+            report_deadlock(block);
+        if (worker->polled_global && (idle_rounds >= IDLE_ROUNDS || turns[TURN_OVERDUE]))
+            return advanced ? BLOCK_WAITING : only_spun ? BLOCK_SPINNING : BLOCK_POLLING;
+    }
+}

@@ -1,0 +1,309 @@
+/*
+ * The state of a running launch. Each thread has a worker, which runs whole blocks, one warp at a
+ * time. Workers share nothing but the launch and global memory.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <setjmp.h>
+
+#include "base/map.h"
+#include "base/text.h"
+#include "simulator/machine/executable.h"
+#include "simulator/machine/tally.h"
+
+#include "simulator/traffic/sample.h"
+
+#define MAX_BLOCK_THREADS 1024
+#define BARRIER_COUNT_PER_BLOCK 16
+#define SHARED_SLACK_BYTES 128 /* that may be read, and ignored, past the end */
+
+/* The registers of one call, for the lanes that made it together. */
+struct frame {
+    const struct routine *routine;
+    uint8_t *registers;
+    struct frame *caller; /* or the next free frame */
+    const struct basic_block *call;
+    uint32_t lanes; /* that have yet to return */
+    uint32_t depth;
+    uint32_t local_base, local_end; /* alloca moves the end */
+};
+
+/* Lanes of a warp that are at the same place. */
+struct path {
+    struct frame *frame;
+    const struct basic_block *basic_block;
+    uint32_t mask, rank;
+    /* Waiting and arrived paths are at the end of their basic_block. */
+    enum { PATH_READY, PATH_WAITING_FOR_LANES, PATH_AT_BARRIER } status;
+    uint32_t awaited, barrier;
+
+    /* Digests of its loop's last iteration: what its polls saw, and the registers that it carries.
+     */
+    uint64_t last_seen, last_registers;
+    uint32_t repeats, polls;
+    bool gave_way;
+    bool was_released; /* from a wait, and has not run since */
+};
+
+/* How a warp's turn ended. */
+enum turn {
+    TURN_RUNNING,
+    TURN_OVER,    /* it exited, blocked or used up its time */
+    TURN_SPUN,    /* an iteration of a loop changed nothing */
+    TURN_OVERDUE, /* a loop has polled for long; it may be waiting, or just working */
+    TURN_COUNT
+};
+
+struct warp_state {
+    struct warp warp;
+    struct frame *frame; /* of the running path */
+    struct block *block;
+    struct worker *worker;
+    uint32_t index;
+    uint32_t living;          /* lanes that have not exited */
+    uint32_t yielding;        /* lanes that the others need not wait for, to reconverge */
+    uint32_t failed_launches; /* lanes whose launch of a child failed, and that have not asked */
+    enum { WARP_NEW, WARP_RUNNABLE, WARP_BLOCKED } status;
+    enum turn turn;
+    uint64_t seen;  /* a digest of polls since the last backward branch; 0 without any */
+    bool has_slept; /* since polls were last reviewed */
+    uint64_t instructions, slept_ns, clock_readings;
+
+    /* Word w of lane l, counting from the floor, is at 128 * w + 4 * l. Sizes are per lane. */
+    uint8_t *local;
+    uint32_t local_floor, local_capacity, local_cleared;
+
+    /* What the lanes of the running collective brought; NULL unless they waited for it. */
+    uint32_t participants;
+    const void *pool;
+
+    uint32_t path_count;
+    struct path paths[WARP_LANES];
+};
+
+struct barrier {
+    uint32_t arrived_warps, expected_warps; /* expected: 0 for all */
+    uint32_t waiting;                       /* a bit for each warp */
+    uint32_t voters, ayes;
+};
+
+struct block {
+    uint32_t index[3];
+    uint32_t stratum;
+    uint64_t ordinal; /* its place in the order of running */
+    uint32_t living_warps;
+    uint32_t used_barriers; /* a bit for each */
+    struct barrier barriers[BARRIER_COUNT_PER_BLOCK];
+    struct warp_state *warps;
+    uint8_t *shared;
+    struct sim_counts *counts; /* by site, in a sampled launch */
+    struct block *next;
+};
+
+struct worker {
+    struct run *run;
+    struct block *block; /* the running one */
+    struct block *waiting_blocks, *free_blocks;
+    struct frame **free_frames; /* by routine */
+    struct pattern *patterns;
+    struct tally *tallies;
+
+    ARRAY(struct view *) views; /* by address */
+    struct view *recent_view;
+    struct map pages; /* of on-demand memory */
+    uint64_t recent_page_address, page_bytes;
+    uint8_t *recent_page;
+
+    uint64_t next_ordinal, end_ordinal; /* the blocks that it has claimed */
+    uint64_t instructions;
+    uint64_t work, next_check; /* instructions, plus what page fetches are worth */
+    uint64_t checks_since_stop, unreported_blocks;
+    bool advanced;      /* in this round, a lane exited or a poll saw something new */
+    bool polled_global; /* the running block looks at memory that other blocks can write */
+
+    uint64_t finished[SAMPLE_STRATA];
+    struct sim_counts *counts[SAMPLE_STRATA]; /* by site; all in the first unless sampled */
+    const char *unmodelled;
+
+    struct text text;
+    struct arena arena;
+    jmp_buf escape;
+};
+
+struct run {
+    const struct executable *executable;
+    const struct sim_launch *launch;
+    struct sim_result *result;
+    const struct sim_kernel_info *kernel;
+    const struct sim_variable *variables;
+    const uint64_t *variable_addresses;
+    size_t variable_count;
+    pthread_mutex_t *module_lock; /* for asking the front end about an instruction */
+    uint32_t block_threads, block_warps, shared_bytes;
+    uint32_t *thread_indices[3];
+    uint32_t grid_workspace[16];
+
+    struct sample sample; /* without blocks where the whole grid runs in order */
+    uint64_t block_count, claim_size;
+    struct worker *workers;
+    unsigned worker_count;
+
+    atomic_uint next_worker;
+    _Atomic uint64_t next_ordinal, blocks_done;
+    _Atomic uint64_t stopped_ordinal; /* blocks from here on need not run; UINT64_MAX at first */
+    pthread_mutex_t lock;             /* for the outcome and the callbacks */
+    int64_t next_progress_ns;
+};
+
+static inline const struct executable *executable_of(const struct warp_state *state)
+{
+    return state->worker->run->executable;
+}
+
+static inline struct warp_state *state_of(struct warp *warp)
+{
+    return (struct warp_state *)warp;
+}
+
+static inline uint32_t local_limit(const struct frame *frame)
+{
+    return frame->local_end;
+}
+
+static inline uint8_t *local_byte(const struct warp_state *state, unsigned lane, uint64_t address)
+{
+    uint64_t word = (address - state->local_floor) / WORD_BYTES;
+
+    return state->local + word * ROW_32 + lane * WORD_BYTES + address % WORD_BYTES;
+}
+
+/* The lowest lane's value of a 32-bit source. */
+static inline uint32_t first_lane_value(const struct warp *warp, const struct op *op,
+                                        unsigned source)
+{
+    return op_u32(warp, op, op_source(op, source))[__builtin_ctz(warp->mask)];
+}
+
+/* The lanes that take part in the running collective, and the row of what they brought. */
+static inline uint32_t collective_lanes(struct warp *warp)
+{
+    return state_of(warp)->pool ? state_of(warp)->participants : warp->mask;
+}
+
+static inline const void *collective_pool(struct warp *warp, const struct op *op)
+{
+    return state_of(warp)->pool ?: op_row(warp, op, op_source(op, 1));
+}
+
+/* Beside a GPU, a pointer to code that was read from memory is one into the GPU's own copy. */
+static inline enum sim_outcome unknown_code_outcome(const struct warp_state *state)
+{
+    return executable_of(state)->addresses_only ? SIM_UNSUPPORTED : SIM_ILLEGAL_ADDRESS;
+}
+
+/* Makes a path the running one. */
+static inline void path_enter(struct warp_state *state, const struct path *path)
+{
+    state->frame = path->frame;
+    state->warp.registers = path->frame->registers;
+    state->warp.mask = path->mask;
+}
+
+/* worker.c */
+
+/* A thread's body: runs blocks of a struct run until none is left. */
+void *worker_main(void *argument);
+void worker_free(struct worker *worker);
+uint64_t worker_blocks_finished(const struct worker *worker);
+/* Zeroed and aligned for vectors; it lives as long as the worker. Failure stops the launch. */
+void *worker_alloc(struct worker *worker, size_t count, size_t size);
+/* Stops the launch if it is cancelled or past a limit, and reports progress. */
+void worker_check(struct worker *worker);
+
+/* fault.c */
+
+/* Ends the launch. Of several failures, that of the earliest block is reported. */
+_Noreturn void worker_stop(struct worker *worker, enum sim_outcome outcome, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+/* The same, with the kernel's name in front. */
+_Noreturn void worker_give_up(struct worker *worker, enum sim_outcome outcome, const char *reason);
+void thread_coordinates(const struct warp_state *state, unsigned lane, uint32_t index[3]);
+/* The innermost source line outside CUDA's own headers; NULL and 0 where there is none. */
+const char *own_source_line(const struct sim_location *location, uint32_t *line);
+
+/* block.c */
+
+enum block_status {
+    BLOCK_FINISHED,
+    BLOCK_WAITING, /* after getting somewhere */
+    BLOCK_POLLING, /* it saw nothing new, but its registers change */
+    BLOCK_SPINNING,
+};
+
+struct block *block_start(struct worker *worker, uint64_t ordinal);
+/* Runs it to its end, or until it waits for another block. */
+enum block_status block_run(struct worker *worker, struct block *block);
+/* The whole warp has come to a barrier; `paths` has a bit for each of its paths. */
+void barrier_arrive(struct warp_state *state, uint32_t paths);
+void block_note_exit(struct warp_state *state);
+
+/* warp.c */
+
+/* Runs it until it exits, blocks, spins or has had its turn. */
+enum turn warp_run(struct warp_state *state);
+void path_follow(struct warp_state *state, struct path *path, const struct edge *edge);
+/* Moves some of a path's lanes to a new one. */
+struct path *path_split(struct warp_state *state, struct path *path, uint32_t lanes);
+
+/* wait.c */
+
+void path_wait(struct warp_state *state, struct path *path);
+/* Releases the paths whose lanes have all come. `forced`: or else the first that waits. */
+bool warp_release(struct warp_state *state, bool forced);
+/* Lets the innermost group that waits to reconverge go on as it is. False if there is none. */
+bool warp_stop_reconverging(struct warp_state *state);
+
+/* call.c */
+
+struct frame *frame_open(struct warp_state *state, const struct routine *routine,
+                         struct frame *caller, uint32_t lanes);
+/* The lanes are done with the frame. Returns its caller. */
+struct frame *frame_leave(struct warp_state *state, struct frame *frame, uint32_t lanes);
+/* Lowers the floor of a stack that grows, to reach an address. */
+void stack_deepen(struct warp_state *state, uint32_t address);
+void path_call(struct warp_state *state, struct path *path);
+void path_return(struct warp_state *state, struct path *path);
+/* Of the running path's call. Leaves the rest of `into` as it is, where the argument is shorter. */
+void call_read_argument(struct warp_state *state, const struct op *op, unsigned index,
+                        unsigned lane, void *into, uint32_t bytes);
+/* Faults unless the pointer is one to a function. */
+const struct ir_symbol *call_pointed_symbol(struct warp_state *state, const struct op *op,
+                                            unsigned lane, uint64_t pointer);
+void call_set_result(struct warp_state *state, const struct op *op, unsigned lane, uint64_t value);
+
+/* constants.c */
+uint32_t launch_value(const struct run *run, enum ir_launch_value which);
+void constant_fill(const struct run *run, const struct ir_constant *constant, void *row);
+
+/* access.c */
+
+/* The allocation that holds an address, or NULL. */
+struct view *view_find(struct worker *worker, uint64_t address);
+/* Where a lane's naturally aligned access lies. The space is not generic. Faults if it is bad. */
+uint8_t *lane_pointer(struct warp *warp, const struct op *op, unsigned lane, enum ir_space space,
+                      uint64_t address, uint32_t bytes);
+/* Each lane's address for ld, st or an atomic. */
+void access_addresses(struct warp *warp, const struct op *op, uint64_t addresses[WARP_LANES]);
+/* Counts such an access, whatever spaces and allocations its lanes reach. */
+void access_count(struct warp *warp, const struct op *op, const uint64_t addresses[WARP_LANES]);
+/* The general forms of warp_count, and of ld's and st's data movement. */
+void count_by_lane(struct warp *warp, const struct op *op, uint32_t site,
+                   const uint64_t addresses[WARP_LANES], uint32_t mask);
+void move_by_lane(struct warp *warp, const struct op *op);
+/* Reports what a load or an atomic that may be waiting has just read, and from where. */
+void access_polled(struct warp *warp, const struct op *op, uint64_t address);
+
+/* view.c: the page of on-demand memory that holds an address, as a pointer to that address. */
+#define PAGE_BYTES 4096
+uint8_t *view_page(struct worker *worker, const struct view *view, uint64_t address);

@@ -1,0 +1,244 @@
+/*
+ * One thread's share of a launch. It runs one block at a time, and starts another beside it only
+ * when that one waits: which is all that a grid-wide barrier needs.
+ */
+#include <fenv.h>
+
+#include "base/clock.h"
+#include "simulator/machine/machine.h"
+#include "simulator/memory/memory.h"
+
+#define VECTOR_ALIGNMENT 64
+#define CHECK_INTERVAL 65536 /* in warp instructions */
+#define PROGRESS_INTERVAL_NS (100 * MILLISECOND_NS)
+#define MAX_WORKER_BYTES (16 * GIB)
+#define MAX_ON_DEMAND_OVERHEAD_BYTES (128 * MIB)
+/* More than any GPU holds at once, so a kernel that needs more would hang there too. */
+#define MAX_WAITING_WARPS 16384
+/* Rounds in which no block sees anything new, after which none will without help. */
+#define SPINNING_ROUNDS 64
+#define POLLING_ROUNDS 4096
+/* After a failure, earlier blocks run on for this long, in case one of them fails too. */
+#define CHECKS_AFTER_STOP 1024
+
+void *worker_alloc(struct worker *worker, size_t count, size_t size)
+{
+    const struct sim_memory_source *source = memory_source(worker->run->launch->memory);
+    uint64_t used = worker->arena.bytes - MIN(worker->page_bytes, worker->arena.bytes);
+    uint64_t bytes = count * size + VECTOR_ALIGNMENT;
+    uint8_t *memory = used + bytes <= (source ? MAX_ON_DEMAND_OVERHEAD_BYTES : MAX_WORKER_BYTES)
+                          ? arena_alloc(&worker->arena, 1, bytes)
+                          : NULL;
+
+    if (!memory)
+        worker_give_up(worker, SIM_OVER_MEMORY, "the simulator ran out of memory");
+    return memory + -(uintptr_t)memory % VECTOR_ALIGNMENT;
+}
+
+static void report_progress(struct run *run, int64_t now_ns)
+{
+    if (pthread_mutex_trylock(&run->lock) != 0)
+        return;
+    if (now_ns >= run->next_progress_ns) {
+        if (run->next_progress_ns)
+            run->launch->progress(run->launch->context, run->blocks_done, run->block_count);
+        run->next_progress_ns = now_ns + PROGRESS_INTERVAL_NS;
+    }
+    pthread_mutex_unlock(&run->lock);
+}
+
+void worker_check(struct worker *worker)
+{
+    struct run *run = worker->run;
+    const struct sim_launch *launch = run->launch;
+    int64_t now_ns = launch->deadline_ns || launch->progress ? clock_monotonic_ns() : 0;
+    uint64_t stopped = run->stopped_ordinal;
+
+    worker->next_check = worker->work + CHECK_INTERVAL;
+    if (launch->instruction_budget)
+        worker->next_check = MIN(worker->next_check, launch->instruction_budget + 1);
+    if (stopped != UINT64_MAX && (!worker->block || worker->block->ordinal >= stopped ||
+                                  ++worker->checks_since_stop > CHECKS_AFTER_STOP))
+        longjmp(worker->escape, 1);
+    if (launch->progress)
+        report_progress(run, now_ns);
+    if (launch->cancel && *launch->cancel)
+        worker_give_up(worker, SIM_CANCELLED, "it was interrupted");
+    if (launch->deadline_ns && now_ns > launch->deadline_ns)
+        worker_give_up(worker, SIM_OVER_DEADLINE, "its simulation ran out of time");
+    if (launch->instruction_budget && worker->work > launch->instruction_budget)
+        worker_give_up(worker, SIM_OVER_BUDGET, "it ran past the budget of instructions");
+}
+
+uint64_t worker_blocks_finished(const struct worker *worker)
+{
+    uint64_t count = 0;
+
+    for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++)
+        count += worker->finished[stratum];
+    return count;
+}
+
+/* A sample does not begin a block that is unlikely to end within the budget. */
+static bool can_afford_block(const struct worker *worker)
+{
+    uint64_t budget = worker->run->launch->instruction_budget;
+    uint64_t finished = budget && worker->run->sample.blocks ? worker_blocks_finished(worker) : 0;
+
+    return !finished || worker->waiting_blocks || worker->work + worker->work / finished <= budget;
+}
+
+/* NULL when there is none left. */
+static struct block *start_next_block(struct worker *worker)
+{
+    struct run *run = worker->run;
+
+    if (worker->next_ordinal == worker->end_ordinal) {
+        worker->next_ordinal = atomic_fetch_add(&run->next_ordinal, run->claim_size);
+        worker->end_ordinal = worker->next_ordinal + run->claim_size;
+    }
+    if (worker->next_ordinal >= MIN(run->block_count, run->stopped_ordinal) ||
+        !can_afford_block(worker))
+        return NULL;
+    worker->work++; /* even an empty block takes time, and must be open to interruption */
+    return block_start(worker, worker->next_ordinal++);
+}
+
+static struct sim_counts *stratum_counts(struct worker *worker, unsigned stratum)
+{
+    if (!worker->counts[stratum])
+        worker->counts[stratum] =
+            worker_alloc(worker, worker->run->executable->sites.count, sizeof(struct sim_counts));
+    return worker->counts[stratum];
+}
+
+/* A sampled block's counts stay its own until it finishes, in case it never does. */
+static enum block_status resume_block(struct worker *worker, struct block *block)
+{
+    struct run *run = worker->run;
+    enum block_status status = block_run(worker, block);
+
+    if (block->counts)
+        tally_collect(worker, block->counts);
+    if (status != BLOCK_FINISHED)
+        return status;
+    for (size_t site = 0; block->counts && site < run->executable->sites.count; site++)
+        counts_add(&stratum_counts(worker, block->stratum)[site], &block->counts[site]);
+    worker->finished[block->stratum]++;
+    if (run->launch->progress && (++worker->unreported_blocks == run->claim_size)) {
+        run->blocks_done += worker->unreported_blocks;
+        worker->unreported_blocks = 0;
+    }
+    return status;
+}
+
+static void retire_block(struct worker *worker, struct block **link)
+{
+    struct block *block = *link;
+
+    *link = block->next;
+    block->next = worker->free_blocks;
+    worker->free_blocks = block;
+}
+
+/* Gives each waiting block a turn, then starts blocks until one finishes. Returns the best turn. */
+static enum block_status run_blocks_once(struct worker *worker)
+{
+    const struct run *run = worker->run;
+    uint64_t room = run->launch->cooperative ? UINT64_MAX : MAX_WAITING_WARPS / run->block_warps;
+    struct block **link = &worker->waiting_blocks, *block;
+    enum block_status best = BLOCK_SPINNING;
+
+    while (*link) {
+        enum block_status status = resume_block(worker, *link);
+
+        best = MIN(best, status);
+        if (status == BLOCK_FINISHED) {
+            retire_block(worker, link);
+        } else {
+            link = &(*link)->next;
+            room--;
+        }
+    }
+    for (; room && (block = start_next_block(worker)); room--, link = &block->next) {
+        *link = block;
+        if (resume_block(worker, block) == BLOCK_FINISHED) {
+            retire_block(worker, link);
+            return BLOCK_FINISHED;
+        }
+        best = MIN(best, BLOCK_WAITING);
+    }
+    return best;
+}
+
+static void run_blocks(struct worker *worker)
+{
+    const struct run *run = worker->run;
+    uint64_t idle_rounds = 0;
+
+    for (;;) {
+        enum block_status best = run_blocks_once(worker);
+
+        if (best == BLOCK_SPINNING && !worker->waiting_blocks)
+            return;
+        idle_rounds = best <= BLOCK_WAITING ? 0 : idle_rounds + 1;
+        if (idle_rounds < (best == BLOCK_SPINNING ? SPINNING_ROUNDS : POLLING_ROUNDS))
+            continue;
+        if (run->block_count < run->result->blocks)
+            worker_give_up(worker, SIM_WAITS_FOR_UNSAMPLED,
+                           "its blocks wait for others that were not sampled");
+        /* The host may yet write to mapped memory, so the wait goes on, at less cost. */
+        if (best == BLOCK_SPINNING && !run->launch->instruction_budget) {
+            clock_sleep_ns(MILLISECOND_NS);
+            worker_check(worker);
+        }
+    }
+}
+
+static void prepare(struct worker *worker)
+{
+    const struct executable *executable = worker->run->executable;
+
+    worker->recent_view = &no_view;
+    worker->free_frames = worker_alloc(worker, executable->ir.function_count, sizeof(void *));
+    worker->patterns = worker_alloc(worker, executable->pattern_count, sizeof *worker->patterns);
+    worker->tallies = worker_alloc(worker, executable->sites.count, sizeof *worker->tallies);
+    for (size_t site = 0; site < executable->sites.count; site++) {
+        worker->tallies[site].traffic = executable->sites.items[site].rule.traffic;
+        worker->tallies[site].view = &no_view;
+    }
+}
+
+static void work_until_stopped(struct worker *worker)
+{
+    if (setjmp(worker->escape))
+        return;
+    prepare(worker);
+    worker_check(worker);
+    run_blocks(worker);
+    if (!worker->run->sample.blocks)
+        tally_collect(worker, stratum_counts(worker, 0));
+}
+
+void *worker_main(void *argument)
+{
+    struct run *run = argument;
+    struct worker *worker = &run->workers[atomic_fetch_add(&run->next_worker, 1)];
+    fenv_t environment;
+
+    /* The program may round differently, flush subnormals or trap on exceptions. */
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+    worker->run = run;
+    work_until_stopped(worker);
+    fesetenv(&environment);
+    return NULL;
+}
+
+void worker_free(struct worker *worker)
+{
+    array_free(&worker->views);
+    map_free(&worker->pages);
+    text_free(&worker->text);
+    arena_free(&worker->arena);
+}

@@ -1,0 +1,540 @@
+/*
+ * Loads and stores for a whole warp at once.
+ *
+ * The lanes' addresses are reduced to a pattern, which is checked, priced and moved as one. What
+ * does not fit that (a fault, lanes in several allocations or spaces) goes lane by lane.
+ */
+#include "simulator/lanes/vector.h"
+#include "simulator/machine/machine.h"
+#include "simulator/ops/vector_build.h"
+
+static __attribute__((noinline)) void describe_offsets(struct pattern *pattern, uint32_t mask)
+{
+    const int32_t *offsets = pattern->offsets;
+    int32_t low = 0, high = 0;
+    uint32_t bits = 0, step = offsets[1];
+
+    all_lanes (lane) {
+        low = MIN(low, offsets[lane]);
+        high = MAX(high, offsets[lane]);
+        bits |= offsets[lane];
+    }
+    pattern->version += SECTOR_BYTES;
+    pattern->mask = mask;
+    pattern->low = low;
+    pattern->high = high;
+    pattern->offset_bits = bits;
+    pattern->phase_bits = bits % SECTOR_BYTES ? SECTOR_BYTES - 1 : 0;
+    pattern->scattered = false;
+    pattern->step =
+        mask == ALL_LANES && !lanes_where(lane, (uint32_t)offsets[lane] != step * lane) ? step : 0;
+}
+
+INLINE void adopt_offsets(struct pattern *pattern, const int32_t *offsets, uint32_t mask)
+{
+    if (likely(mask == pattern->mask &&
+               !(mask & lanes_where(lane, offsets[lane] != pattern->offsets[lane]))))
+        return;
+    all_lanes (lane)
+        pattern->offsets[lane] = offsets[lane] & -(int32_t)((mask & lane_bits[lane]) != 0);
+    describe_offsets(pattern, mask);
+}
+
+INLINE void observe_32(struct pattern *pattern, const uint32_t *addresses, uint32_t mask)
+{
+    uint32_t base = addresses[__builtin_ctz(mask)];
+    int32_t offsets[WARP_LANES];
+
+    all_lanes (lane)
+        offsets[lane] = addresses[lane] - base;
+    pattern->base = base;
+    adopt_offsets(pattern, offsets, mask);
+}
+
+INLINE void observe_64(struct pattern *pattern, const uint64_t *addresses, uint32_t mask)
+{
+    uint64_t base = addresses[__builtin_ctz(mask)];
+    int32_t offsets[WARP_LANES];
+    uint32_t excess[WARP_LANES];
+
+    all_lanes (lane) {
+        uint64_t distance = addresses[lane] - base;
+
+        offsets[lane] = (int32_t)distance;
+        excess[lane] = (distance + (1U << 31)) >> 32;
+    }
+    pattern->base = base;
+    if (unlikely(mask & lanes_where(lane, excess[lane] != 0))) {
+        pattern->scattered = true;
+        pattern->mask = 0;
+        return;
+    }
+    adopt_offsets(pattern, offsets, mask);
+}
+
+/* Checks once for all the loads that will share the pattern; see load_shared_word_again. */
+INLINE void find_safe_offsets(const struct warp *warp, struct pattern *pattern)
+{
+    int64_t starts = (int64_t)warp->shared_bytes - WORD_BYTES + 1 - (pattern->high - pattern->low);
+    uint32_t base = pattern->base;
+    bool is_aligned = (base | pattern->offset_bits) % WORD_BYTES == 0;
+
+    pattern->least_offset = -(base + pattern->low);
+    pattern->offset_count = is_aligned && !pattern->scattered && starts > 0 ? starts : 0;
+    pattern->origin = warp->shared + base;
+}
+
+INLINE const struct pattern *pattern_of(struct warp *warp, const struct op *op, unsigned operand)
+{
+    struct pattern *pattern = &warp->patterns[op->pattern];
+
+    if (!op->computes_pattern)
+        return pattern;
+    if (op->access.wide_address)
+        observe_64(pattern, op_u64(warp, op, operand), warp->mask);
+    else
+        observe_32(pattern, op_u32(warp, op, operand), warp->mask);
+    if (op->access.space == IR_SHARED)
+        find_safe_offsets(warp, pattern);
+    return pattern;
+}
+
+INLINE bool is_regular(const struct pattern *pattern, uint64_t address, uint32_t bytes)
+{
+    return !(((address | pattern->offset_bits) & (bytes - 1)) | pattern->scattered);
+}
+
+/* Whether every lane's access lies in the first `limit` bytes. */
+INLINE bool lies_within(const struct pattern *pattern, uint64_t address, uint32_t bytes,
+                        uint64_t limit)
+{
+    return address < limit && (int64_t)address + pattern->low >= 0 &&
+           address + pattern->high + bytes <= limit;
+}
+
+static __attribute__((noinline)) void reprice(struct warp *warp, uint32_t site,
+                                              const struct pattern *pattern, uint64_t address,
+                                              uint64_t key)
+{
+    uint64_t addresses[WARP_LANES];
+
+    all_lanes (lane)
+        addresses[lane] = address + pattern->offsets[lane];
+    tally_reprice(warp, site, addresses, pattern->mask);
+    warp->tallies[site].key = key;
+}
+
+INLINE void count_request(struct warp *warp, uint32_t site, const struct pattern *pattern,
+                          uint64_t address, uint32_t phase_bits)
+{
+    struct tally *tally = &warp->tallies[site];
+    uint64_t key = pattern->version | (address & phase_bits);
+
+    if (unlikely(tally->key != key))
+        reprice(warp, site, pattern, address, key);
+    tally->repeats++;
+}
+
+/* Checks and counts an access to the first `limit` bytes of a space. */
+INLINE bool enter_window(struct warp *warp, uint32_t site, const struct pattern *pattern,
+                         uint32_t address, uint32_t bytes, uint32_t limit)
+{
+    if (unlikely(!is_regular(pattern, address, bytes) ||
+                 !lies_within(pattern, address, bytes, limit)))
+        return false;
+    if (site != NO_SITE)
+        count_request(warp, site, pattern, address, WORD_BYTES - 1);
+    return true;
+}
+
+INLINE bool enter_local(struct warp *warp, uint32_t site, const struct pattern *pattern,
+                        uint32_t address, uint32_t bytes)
+{
+    const struct warp_state *state = state_of(warp);
+
+    return enter_window(warp, site, pattern, address - state->local_floor, bytes,
+                        local_limit(state->frame) - state->local_floor);
+}
+
+INLINE void mark_sectors(struct worker *worker, struct tally *tally, const struct pattern *pattern,
+                         uint64_t address)
+{
+    struct view *view = tally->view;
+    uint64_t sector = view_sector(view, address + pattern->low), bits = tally->cost.sector_bits;
+
+    if (likely(bits)) {
+        uint64_t spilled = bits >> 1 >> (63 - sector % 64);
+
+        view_mark(worker, view, tally->traffic, sector / 64, bits << sector % 64);
+        if (spilled)
+            view_mark(worker, view, tally->traffic, sector / 64 + 1, spilled);
+        return;
+    }
+    each_lane (lane, tally->cost.sector_lanes) {
+        sector = view_sector(view, address + pattern->offsets[lane]);
+        view_mark(worker, view, tally->traffic, sector / 64, 1ULL << sector % 64);
+    }
+}
+
+/* The next warp is usually as far from this one as this was from the last. */
+INLINE void prefetch_next(struct tally *tally, const struct pattern *pattern, uint64_t address)
+{
+    const struct view *view = tally->view;
+    uint64_t next = 2 * address - tally->last_address - view->base + pattern->low;
+
+    tally->last_address = address;
+    if (!view->host || next >= view->bytes)
+        return;
+    __builtin_prefetch(view->host + next);
+    __builtin_prefetch(view->host + next + MIN(pattern->high - pattern->low, 2 * CACHE_LINE_BYTES));
+
+    uint64_t sector = next / SECTOR_BYTES, word = sector / 64 % CHUNK_WORDS;
+    const struct footprint_chunk *chunk = view->footprint.chunks[sector / CHUNK_SECTORS];
+
+    if (chunk)
+        __builtin_prefetch(tally->traffic == SIM_GLOBAL_STORE ? &chunk->written[word]
+                                                              : &chunk->reads[word].once);
+}
+
+/* Checks and counts an access to global memory. NULL unless it lies in one allocation. */
+INLINE struct view *enter_global(struct warp *warp, uint32_t site, const struct pattern *pattern,
+                                 uint64_t address, uint32_t bytes)
+{
+    struct worker *worker = state_of(warp)->worker;
+    struct view *view = site == NO_SITE ? worker->recent_view : warp->tallies[site].view;
+
+    if (unlikely(!is_regular(pattern, address, bytes)))
+        return NULL;
+    if (unlikely(!lies_within(pattern, address - view->base, bytes, view->bytes))) {
+        view = view_find(worker, address);
+        if (!view || !lies_within(pattern, address - view->base, bytes, view->bytes))
+            return NULL;
+        if (site != NO_SITE)
+            tally_retarget(worker, site, view);
+    }
+    if (site != NO_SITE) {
+        struct tally *tally = &warp->tallies[site];
+
+        prefetch_next(tally, pattern, address);
+        count_request(warp, site, pattern, address, pattern->phase_bits);
+        span_include(&tally->span, address + pattern->low, address + pattern->high + bytes);
+        mark_sectors(worker, tally, pattern, address);
+    }
+    return view;
+}
+
+/* `origin` is the first active lane's element. Inactive lanes read that too. */
+#define MOVERS(type, row_type)                                                                    \
+    INLINE void load_##type(row_type *row, const uint8_t *origin, const struct pattern *pattern)  \
+    {                                                                                             \
+        const type *first = (const type *)origin;                                                 \
+                                                                                                  \
+        if (pattern->step == sizeof(type)) {                                                      \
+            all_lanes (lane)                                                                      \
+                row[lane] = first[lane];                                                          \
+        } else if (!pattern->offset_bits) {                                                       \
+            type value = *first;                                                                  \
+                                                                                                  \
+            all_lanes (lane)                                                                      \
+                row[lane] = value;                                                                \
+        } else if (sizeof(type) == WORD_BYTES) {                                                  \
+            gather_words((uint32_t *)row, origin, pattern->offsets);                              \
+        } else {                                                                                  \
+            for (unsigned lane = 0; lane < WARP_LANES; lane++)                                    \
+                row[lane] = *(const type *)(origin + pattern->offsets[lane]);                     \
+        }                                                                                         \
+    }                                                                                             \
+                                                                                                  \
+    INLINE void store_##type(const row_type *row, uint8_t *origin, const struct pattern *pattern) \
+    {                                                                                             \
+        if (pattern->step == sizeof(type)) {                                                      \
+            all_lanes (lane)                                                                      \
+                ((type *)origin)[lane] = row[lane];                                               \
+        } else {                                                                                  \
+            each_lane (lane, pattern->mask)                                                       \
+                *(type *)(origin + pattern->offsets[lane]) = row[lane];                           \
+        }                                                                                         \
+    }
+
+/* The host's copy of an allocation need not be aligned as its device address is. */
+typedef uint8_t byte;
+typedef uint16_t half __attribute__((aligned(1)));
+typedef uint32_t word __attribute__((aligned(1)));
+typedef uint64_t pair __attribute__((aligned(1)));
+
+MOVERS(byte, uint32_t)
+MOVERS(half, uint32_t)
+MOVERS(word, uint32_t)
+MOVERS(pair, uint64_t)
+
+INLINE void move_quads(struct warp *warp, const struct op *op, const struct pattern *pattern,
+                       uint8_t *origin)
+{
+    uint32_t *rows[4];
+
+    for (unsigned i = 0; i < 4; i++)
+        rows[i] = op_u32(warp, op, access_element(op, i));
+    if (op->access.stores) {
+        scatter_quads(origin, pattern->offsets, rows, pattern->mask);
+    } else if (pattern->offset_bits) {
+        gather_quads(rows, origin, pattern->offsets);
+    } else {
+        for (unsigned i = 0; i < 4; i++) {
+            uint32_t value = ((const word *)origin)[i];
+
+            all_lanes (lane)
+                rows[i][lane] = value;
+        }
+    }
+}
+
+INLINE void move_elements(struct warp *warp, const struct op *op, const struct pattern *pattern,
+                          uint8_t *origin)
+{
+    struct access_mode mode = op->access;
+
+    if (mode.elements == 4 && mode.element_bytes == WORD_BYTES) {
+        move_quads(warp, op, pattern, origin);
+        return;
+    }
+    for (unsigned i = 0; i < mode.elements; i++, origin += mode.element_bytes) {
+        void *row = op_row(warp, op, access_element(op, i));
+
+        if (mode.element_bytes == 4)
+            mode.stores ? store_word(row, origin, pattern) : load_word(row, origin, pattern);
+        else if (mode.element_bytes == 8)
+            mode.stores ? store_pair(row, origin, pattern) : load_pair(row, origin, pattern);
+        else if (mode.element_bytes == 2)
+            mode.stores ? store_half(row, origin, pattern) : load_half(row, origin, pattern);
+        else
+            mode.stores ? store_byte(row, origin, pattern) : load_byte(row, origin, pattern);
+    }
+}
+
+INLINE void move_local_word(uint32_t *row, uint8_t *origin, const int32_t *offsets,
+                            const struct pattern *pattern, bool stores)
+{
+    if (!pattern->offset_bits && stores)
+        blend_words((uint32_t *)origin, row, pattern->mask);
+    else if (!pattern->offset_bits)
+        all_lanes (lane)
+            row[lane] = ((const uint32_t *)origin)[lane];
+    else if (!stores)
+        gather_words(row, origin, offsets);
+    else
+        each_lane (lane, pattern->mask)
+            *(uint32_t *)(origin + offsets[lane]) = row[lane];
+}
+
+/* Bytes and halves, whose place within a word may differ from lane to lane. */
+static void move_local_parts(struct warp *warp, const struct op *op, const struct pattern *pattern,
+                             uint32_t address)
+{
+    struct access_mode mode = op->access;
+
+    for (unsigned i = 0; i < mode.elements; i++, address += mode.element_bytes) {
+        uint32_t *row = op_u32(warp, op, access_element(op, i));
+
+        each_lane (lane, pattern->mask) {
+            uint8_t *part = local_byte(state_of(warp), lane, address + pattern->offsets[lane]);
+
+            if (!mode.stores)
+                row[lane] = mode.element_bytes == 1 ? *part : *(half *)part;
+            else if (mode.element_bytes == 1)
+                *part = row[lane];
+            else
+                *(half *)part = row[lane];
+        }
+    }
+}
+
+/* Local memory is interleaved, so lanes that share an address move one row of it. */
+static void move_local(struct warp *warp, const struct op *op, const struct pattern *pattern,
+                       uint32_t address)
+{
+    struct access_mode mode = op->access;
+    uint8_t *origin = local_byte(state_of(warp), 0, address);
+    int32_t offsets[WARP_LANES];
+    uint32_t low[WARP_LANES], high[WARP_LANES];
+
+    if (mode.element_bytes < WORD_BYTES) {
+        move_local_parts(warp, op, pattern, address);
+        return;
+    }
+    all_lanes (lane)
+        offsets[lane] = pattern->offsets[lane] * WARP_LANES + (int32_t)lane * WORD_BYTES;
+    for (unsigned i = 0; i < mode.elements; i++, origin += mode.element_bytes * WARP_LANES) {
+        uint64_t *row = op_row(warp, op, access_element(op, i));
+
+        if (mode.element_bytes == WORD_BYTES) {
+            move_local_word((uint32_t *)row, origin, offsets, pattern, mode.stores);
+            continue;
+        }
+        all_lanes (lane) {
+            low[lane] = row[lane];
+            high[lane] = row[lane] >> 32;
+        }
+        move_local_word(low, origin, offsets, pattern, mode.stores);
+        move_local_word(high, origin + ROW_32, offsets, pattern, mode.stores);
+        if (!mode.stores)
+            all_lanes (lane)
+                row[lane] = low[lane] | (uint64_t)high[lane] << 32;
+    }
+}
+
+static __attribute__((noinline)) void access_by_lane(struct warp *warp, const struct op *op)
+{
+    uint64_t addresses[WARP_LANES];
+
+    access_addresses(warp, op, addresses);
+    access_count(warp, op, addresses);
+    if (!op->access.counts_only)
+        move_by_lane(warp, op);
+}
+
+static void access_any(struct warp *warp, const struct op *op)
+{
+    struct access_mode mode = op->access;
+    const struct pattern *pattern = pattern_of(warp, op, op_source(op, 0));
+    uint64_t address = pattern->base + op->offset;
+    uint32_t bytes = mode.element_bytes * mode.elements, site = op->site;
+    enum ir_space space = mode.space;
+    struct view *view;
+
+    if (space == IR_GENERIC) {
+        space = address_resolve(&address);
+        site = space == IR_PARAM ? NO_SITE : generic_site(site, space);
+    }
+    if (space == IR_SHARED &&
+        enter_window(warp, site, pattern, address, bytes, warp->shared_bytes)) {
+        if (!mode.counts_only)
+            move_elements(warp, op, pattern, warp->shared + (uint32_t)address);
+    } else if (space == IR_LOCAL && enter_local(warp, site, pattern, address, bytes)) {
+        if (!mode.counts_only)
+            move_local(warp, op, pattern, address);
+    } else if ((space == IR_GLOBAL || (space == IR_CONST && !mode.stores)) &&
+               (view = enter_global(warp, site, pattern, address, bytes))) {
+        if (!mode.counts_only && view->host)
+            move_elements(warp, op, pattern, view->host + (address - view->base));
+        else if (!mode.counts_only)
+            move_by_lane(warp, op);
+    } else {
+        access_by_lane(warp, op);
+    }
+}
+
+static void polling_load(struct warp *warp, const struct op *op)
+{
+    access_any(warp, op);
+    access_polled(warp, op, warp->patterns[op->pattern].base + op->offset);
+}
+
+INLINE void access_global_word(struct warp *warp, const struct op *op, bool stores)
+{
+    const struct pattern *pattern = pattern_of(warp, op, stores ? 0 : 1);
+    uint64_t address = pattern->base + op->offset;
+    struct view *view = enter_global(warp, op->site, pattern, address, WORD_BYTES);
+
+    if (unlikely(!view))
+        access_by_lane(warp, op);
+    else if (unlikely(!view->host))
+        move_by_lane(warp, op);
+    else if (stores)
+        store_word(op_u32(warp, op, 1), view->host + (address - view->base), pattern);
+    else
+        load_word(op_u32(warp, op, 0), view->host + (address - view->base), pattern);
+}
+
+INLINE void access_shared_word(struct warp *warp, const struct op *op, bool stores)
+{
+    const struct pattern *pattern = pattern_of(warp, op, stores ? 0 : 1);
+    uint32_t address = pattern->base + op->offset;
+
+    if (unlikely(!enter_window(warp, op->site, pattern, address, WORD_BYTES, warp->shared_bytes)))
+        access_by_lane(warp, op);
+    else if (stores)
+        store_word(op_u32(warp, op, 1), warp->shared + address, pattern);
+    else
+        load_word(op_u32(warp, op, 0), warp->shared + address, pattern);
+}
+
+static void load_global_word(struct warp *warp, const struct op *op)
+{
+    access_global_word(warp, op, false);
+}
+
+static void store_global_word(struct warp *warp, const struct op *op)
+{
+    access_global_word(warp, op, true);
+}
+
+static __attribute__((noinline)) void load_shared_word(struct warp *warp, const struct op *op)
+{
+    access_shared_word(warp, op, false);
+}
+
+/* The inner loop of most tiled kernels: another aligned offset from an observed register. */
+static void load_shared_word_again(struct warp *warp, const struct op *op)
+{
+    const struct pattern *pattern = &warp->patterns[op->pattern];
+
+    if (unlikely(op->offset - pattern->least_offset >= pattern->offset_count ||
+                 warp->tallies[op->site].key != pattern->version)) {
+        load_shared_word(warp, op);
+        return;
+    }
+    warp->tallies[op->site].repeats++;
+    load_word(op_u32(warp, op, 0), pattern->origin + (int64_t)op->offset, pattern);
+}
+
+/* The same for two or four words, and for a load that is only counted. */
+static void load_shared_words_again(struct warp *warp, const struct op *op)
+{
+    const struct pattern *pattern = &warp->patterns[op->pattern];
+    uint32_t bytes = op->access.elements * WORD_BYTES;
+    uint64_t first = op->offset - pattern->least_offset;
+
+    if (unlikely(first >= pattern->offset_count ||
+                 first + bytes - WORD_BYTES >= pattern->offset_count ||
+                 !is_regular(pattern, pattern->base + op->offset, bytes) ||
+                 warp->tallies[op->site].key != pattern->version)) {
+        access_any(warp, op);
+        return;
+    }
+    warp->tallies[op->site].repeats++;
+    if (!op->access.counts_only)
+        move_elements(warp, op, pattern, pattern->origin + (int64_t)op->offset);
+}
+
+static void store_shared_word(struct warp *warp, const struct op *op)
+{
+    access_shared_word(warp, op, true);
+}
+
+static void count_addresses(struct warp *warp, const struct op *op, uint32_t index,
+                            const uint64_t addresses[WARP_LANES], uint32_t mask)
+{
+    struct warp_state *state = state_of(warp);
+    const struct site *site = &state->worker->run->executable->sites.items[index];
+    struct pattern *pattern = &warp->patterns[site->pattern];
+    enum ir_space space = traffic_space(site->rule.traffic);
+
+    observe_64(pattern, addresses, mask);
+    if (space == IR_GLOBAL
+            ? !enter_global(warp, index, pattern, pattern->base, site->rule.lane_bytes)
+            : !enter_window(warp, index, pattern, pattern->base, site->rule.lane_bytes,
+                            space == IR_SHARED ? warp->shared_bytes : 0))
+        count_by_lane(warp, op, index, addresses, mask);
+}
+
+const struct access_handlers PER_BUILD(access_handlers) = {
+    .any = access_any,
+    .polling_load = polling_load,
+    .load_global_word = load_global_word,
+    .store_global_word = store_global_word,
+    .load_shared_word = load_shared_word,
+    .store_shared_word = store_shared_word,
+    .load_shared_word_again = load_shared_word_again,
+    .load_shared_words_again = load_shared_words_again,
+    .count = count_addresses,
+};

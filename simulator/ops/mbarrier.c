@@ -1,0 +1,120 @@
+/*
+ * mbarrier: a barrier that lives in 8 bytes of shared memory.
+ *
+ * A launch that skips arithmetic may also skip the copies whose bytes a barrier expects, so there
+ * only arrivals count.
+ */
+#include "simulator/machine/machine.h"
+#include "simulator/ops/handlers.h"
+
+#define MAX_COUNT ((1 << 20) - 1)
+
+/* The token that an arrival returns is the mbarrier as it was before. */
+union mbarrier {
+    struct {
+        uint64_t phase : 2; /* wraps, but a thread may wait only on the current or the last one */
+        uint64_t expected : 20, pending : 20;
+        int64_t pending_bytes : 22;
+    };
+    uint64_t bits;
+};
+
+enum { ADDRESS, ARRIVALS, BYTES };
+enum { PHASE = ADDRESS + 1 };
+
+static bool counts_bytes(struct warp *warp)
+{
+    return !executable_of(state_of(warp))->addresses_only;
+}
+
+static union mbarrier load(struct warp *warp, const struct op *op, unsigned lane, uint64_t address)
+{
+    union mbarrier barrier;
+
+    lane_read(warp, op, lane, IR_SHARED, address, &barrier, sizeof barrier, sizeof barrier);
+    return barrier;
+}
+
+static void store(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
+                  union mbarrier barrier)
+{
+    if (barrier.pending == 0 && barrier.pending_bytes == 0) {
+        barrier.phase++;
+        barrier.pending = barrier.expected;
+    }
+    lane_write(warp, op, lane, IR_SHARED, address, &barrier, sizeof barrier, sizeof barrier);
+}
+
+void mbarrier_complete(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
+                       uint32_t bytes)
+{
+    union mbarrier barrier = load(warp, op, lane, address);
+
+    barrier.pending_bytes -= counts_bytes(warp) ? (int64_t)bytes : 0;
+    store(warp, op, lane, address, barrier);
+}
+
+static uint64_t mbarrier_address(struct warp *warp, const struct op *op, unsigned lane)
+{
+
+    return shared_address(warp, op, lane, op_instruction(op)->mbarrier.space,
+                          op_u64(warp, op, op_source(op, ADDRESS))[lane]);
+}
+
+void run_mbarrier_init(struct warp *warp, const struct op *op)
+{
+    each_lane (lane, warp->mask) {
+        uint32_t count = op_u32(warp, op, ARRIVALS)[lane];
+        union mbarrier barrier = {.expected = count, .pending = count};
+
+        if (count == 0 || count > MAX_COUNT)
+            warp_fault(warp, op, lane, SIM_TRAP, "an mbarrier cannot expect %u arrivals", count);
+        store(warp, op, lane, mbarrier_address(warp, op, lane), barrier);
+    }
+}
+
+void run_mbarrier_update(struct warp *warp, const struct op *op)
+{
+
+    each_lane (lane, warp->mask) {
+        uint64_t address = mbarrier_address(warp, op, lane);
+        uint32_t arrivals = op_u32(warp, op, op_source(op, ARRIVALS))[lane];
+        int32_t bytes = op_u32(warp, op, op_source(op, BYTES))[lane];
+        union mbarrier before = load(warp, op, lane, address), barrier = before;
+
+        if (arrivals > barrier.pending)
+            warp_fault(warp, op, lane, SIM_TRAP, "more arrivals than the mbarrier expects");
+        barrier.pending_bytes += counts_bytes(warp) ? bytes : 0;
+        barrier.expected -= op_instruction(op)->mbarrier.drops ? arrivals : 0;
+        barrier.pending -= arrivals;
+        store(warp, op, lane, address, barrier);
+        op_u64(warp, op, 0)[lane] = before.bits;
+    }
+}
+
+void run_mbarrier_test(struct warp *warp, const struct op *op)
+{
+    bool by_parity = op_instruction(op)->mbarrier.by_parity;
+    uint32_t complete = 0;
+    uint64_t seen = 0;
+
+    each_lane (lane, warp->mask) {
+        union mbarrier now = load(warp, op, lane, mbarrier_address(warp, op, lane));
+
+        uint64_t awaited = op_u64(warp, op, op_source(op, PHASE))[lane];
+
+        if (by_parity ? (now.phase ^ awaited) & 1
+                      : now.phase != (union mbarrier){.bits = awaited}.phase)
+            complete |= 1U << lane;
+        seen += now.bits;
+    }
+    op_predicate(warp, op, 0) = complete;
+    if (complete != warp->mask)
+        warp_polled(warp, seen);
+}
+
+void run_mbarrier_pending(struct warp *warp, const struct op *op)
+{
+    each_lane (lane, warp->mask)
+        op_u32(warp, op, 0)[lane] = (union mbarrier){.bits = op_u64(warp, op, 1)[lane]}.pending;
+}
