@@ -5,19 +5,25 @@ import os
 import torch
 from workload import SMALL, WIDTH
 
-BATCH, TOKENS, HEADS = (1, 8, 2) if SMALL else (8, 256, 16)
+BATCH, TOKENS = (1, 8) if SMALL else (8, 256)
+HEADS = 16
 
 os.environ["CUBLAS_WORKSPACE_CONFIG"] = ":4096:8"
 torch.use_deterministic_algorithms(True)
 torch.manual_seed(0)
 
 
+def make_model():
+    if SMALL:  # without matrix products, since cuBLAS works only with NVIDIA's driver
+        return torch.nn.Sequential(torch.nn.LayerNorm(WIDTH), torch.nn.GELU())
+    return torch.nn.TransformerEncoderLayer(
+        WIDTH, HEADS, 4 * WIDTH, dropout=0, activation="gelu", batch_first=True, norm_first=True
+    )
+
+
 class Training:
     def __init__(self):
-        layer = torch.nn.TransformerEncoderLayer(
-            WIDTH, HEADS, 4 * WIDTH, dropout=0, activation="gelu", batch_first=True, norm_first=True
-        )
-        self.model = layer.cuda()
+        self.model = make_model().cuda()
         self.inputs = torch.randn(BATCH, TOKENS, WIDTH).cuda()
         self.optimizer = torch.optim.Adam(self.model.parameters(), lr=1e-4, capturable=True)
 
