@@ -156,17 +156,28 @@ static void count_from_sites(const struct traffic *traffic, struct figures *simu
     }
 }
 
-/* A kernel without shared memory has no atomics or copies there, counted or not. */
-static void rule_out_other_accesses(const struct launches *launches, struct figures *figures)
+/*
+ * A kernel without shared memory has no atomics or copies there, counted or not. Where nothing was
+ * sampled, they are missing for the same reason as loads are.
+ */
+static void explain_other_accesses(const struct launches *launches, struct figures *figures)
 {
     struct figure *of = figures->of;
+    bool ruled_out = launches->sampled > 0 && launches_lack_shared_memory(launches, figures);
+    enum cause cause =
+        launches->sampled ? CAUSE_NOT_COUNTED : of[METRIC_SHARED_LOAD_CONFLICTS].cause;
 
-    if (launches->sampled == 0 || !launches_lack_shared_memory(launches, figures))
-        return;
-    for (size_t i = 0; i < COUNT_OF(other_accesses); i++)
-        if (!figure_known(of[other_accesses[i].conflicts]))
-            of[other_accesses[i].wavefronts] = of[other_accesses[i].conflicts] =
-                figure_exact(0, SOURCE_COMPILED);
+    for (size_t i = 0; i < COUNT_OF(other_accesses); i++) {
+        struct figure *conflicts = &of[other_accesses[i].conflicts];
+
+        if (figure_known(*conflicts))
+            continue;
+        if (ruled_out)
+            *conflicts = figure_exact(0, SOURCE_COMPILED);
+        else if (!conflicts->cause)
+            *conflicts = figure_missing(cause);
+        of[other_accesses[i].wavefronts] = *conflicts;
+    }
 }
 
 /* Format 1 does not say how many blocks ran, but has dram_bytes_low only where some did not. */
@@ -220,8 +231,8 @@ bool traffic_apply(struct traffic *traffic, struct arena *arena, struct launches
         apply_sites(traffic, arena, launches);
         counted_duration = means_figure(&traffic->measured, METRIC_DURATION_NS, traffic->launches);
     }
-    rule_out_other_accesses(launches, figures);
     figures_miss_traffic(figures, launches->sampled ? CAUSE_NOT_COUNTED : CAUSE_NO_SAMPLE);
+    explain_other_accesses(launches, figures);
     figures_total_shared(figures);
     rates_derive(figures, launches, counted_duration);
     return !arena->failed;
