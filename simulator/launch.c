@@ -128,12 +128,43 @@ static bool plan(struct run *run)
     return run->workers && number_threads(run);
 }
 
-static void execute(struct run *run)
+/* False if the run has paused. A failure of one worker ends it, whatever the others wait for. */
+static bool run_workers(struct run *run)
+{
+    struct sim_result *result = run->result;
+    struct worker *paused = NULL;
+    bool is_first_turn = run->next_worker == 0;
+
+    run->next_worker = 0;
+    result->outcome = SIM_FINISHED;
+    thread_run_together(run->worker_count, worker_main, run);
+    if (is_first_turn)
+        run->worker_count = run->next_worker;
+    if (result->outcome != SIM_FINISHED)
+        return true;
+    result->advanced = false;
+    result->only_spun = true;
+    for (struct worker *worker = run->workers; worker < run->workers + run->worker_count;
+         worker++) {
+        result->advanced |= worker->advanced_since_pause;
+        if (worker->is_paused) {
+            result->only_spun &= worker->only_spun;
+            paused = worker;
+        }
+    }
+    result->message.message[0] = '\0';
+    if (paused) {
+        result->outcome = SIM_WAITING;
+        worker_describe_wait(paused, &result->message);
+    }
+    return !paused;
+}
+
+static void sum_workers(struct run *run)
 {
     struct sim_result *result = run->result;
 
-    thread_run_together(run->worker_count, worker_main, run);
-    run->worker_count = run->next_worker;
+    result->warp_instructions = result->blocks_run = 0;
     for (unsigned i = 0; i < run->worker_count; i++) {
         result->warp_instructions += run->workers[i].instructions;
         result->blocks_run += worker_blocks_finished(&run->workers[i]);
@@ -142,6 +173,44 @@ static void execute(struct run *run)
         result->outcome = SIM_FINISHED;
         result->message.message[0] = '\0';
     }
+}
+
+static void run_free(struct run *run)
+{
+    if (!run)
+        return;
+    for (unsigned i = 0; run->workers && i < run->worker_count; i++)
+        worker_free(&run->workers[i]);
+    free(run->workers);
+    free(run->thread_indices[0]);
+    free(run->sample.blocks);
+    pthread_mutex_destroy(&run->lock);
+    free(run);
+}
+
+static bool out_of_memory(const struct sim_kernel_info *kernel, struct sim_result *result)
+{
+    result->outcome = SIM_OVER_MEMORY;
+    return error_set(&result->message, "kernel %.400s: the simulator ran out of memory",
+                     kernel->name);
+}
+
+/* Frees the run unless it pauses. */
+static bool execute(struct run *run)
+{
+    struct sim_result *result = run->result;
+
+    result->paused = run;
+    bool has_ended = run_workers(run);
+
+    sum_workers(run);
+    if (!has_ended)
+        return false;
+    if (result->outcome == SIM_FINISHED && !results_gather(run))
+        out_of_memory(run->kernel, result);
+    result->paused = NULL;
+    run_free(run);
+    return result->outcome == SIM_FINISHED;
 }
 
 static bool run_kernel(struct sim_kernel *kernel, const struct sim_launch *launch,
@@ -168,21 +237,14 @@ static bool run_kernel(struct sim_kernel *kernel, const struct sim_launch *launc
     if (!run.executable)
         return refuse(kernel, result, SIM_UNSUPPORTED);
 
-    bool fits = plan(&run);
+    struct run *kept = malloc(sizeof *kept);
 
-    if (fits)
-        execute(&run);
-    if (!fits || (result->outcome == SIM_FINISHED && !results_gather(&run))) {
-        error_format(&result->message, "the simulator ran out of memory");
-        refuse(kernel, result, SIM_OVER_MEMORY);
-    }
-    for (unsigned i = 0; run.workers && i < run.worker_count; i++)
-        worker_free(&run.workers[i]);
-    free(run.workers);
-    free(run.thread_indices[0]);
-    free(run.sample.blocks);
-    pthread_mutex_destroy(&run.lock);
-    return result->outcome == SIM_FINISHED;
+    if (kept)
+        *kept = run;
+    if (kept && plan(kept))
+        return execute(kept);
+    run_free(kept);
+    return out_of_memory(&kernel->info, result);
 }
 
 bool sim_run(struct sim_kernel *kernel, const struct sim_launch *launch, struct sim_result *result)
@@ -197,8 +259,19 @@ bool sim_run(struct sim_kernel *kernel, const struct sim_launch *launch, struct 
     return finished;
 }
 
+bool sim_resume(struct sim_result *result)
+{
+    int saved_errno = errno;
+    bool finished = execute(result->paused);
+
+    errno = saved_errno;
+    return finished;
+}
+
 void sim_result_free(struct sim_result *result)
 {
+    run_free(result->paused);
+    result->paused = NULL;
     free(result->sites);
     result->sites = NULL;
     result->site_count = 0;

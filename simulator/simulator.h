@@ -159,6 +159,7 @@ struct sim_launch {
      */
     uint64_t instruction_budget;
     int64_t deadline_ns;       /* on clock_monotonic_ns; 0: none. Passing it always fails. */
+    bool may_pause;            /* when all its blocks wait; see sim_resume */
     const atomic_bool *cancel; /* may be NULL, and may be set from a signal handler */
 
     /* All may be NULL. They are called from any of the launch's threads, one call at a time. */
@@ -187,6 +188,7 @@ enum sim_outcome {
     SIM_OVER_MEMORY,
     SIM_UNREADABLE,
     SIM_CANCELLED,
+    SIM_WAITING, /* paused until something else writes to memory; the message names the line */
 };
 
 /* From best to worst. */
@@ -272,6 +274,10 @@ struct sim_result {
     uint64_t blocks, blocks_run;
     uint64_t warp_instructions; /* simulated, not scaled */
 
+    /* While SIM_WAITING. A launch that only spun cannot end without help. */
+    struct run *paused;
+    bool advanced, only_spun; /* in the last call */
+
     /* The rest is filled only for a finished launch. */
     bool sampled;
     bool is_ptx; /* which lacks spills, and has other shared accesses than ptxas makes of it */
@@ -290,4 +296,6 @@ struct sim_result {
 
 /* Runs the launch to its end. True if it finished. Free the result either way. */
 bool sim_run(struct sim_kernel *kernel, const struct sim_launch *launch, struct sim_result *result);
+/* Goes on after SIM_WAITING. Until it ends, neither the launch nor the result may move. */
+bool sim_resume(struct sim_result *result);
 void sim_result_free(struct sim_result *result);

@@ -78,6 +78,15 @@ static void describe_place(struct worker *worker, const struct op *op, char *tex
         snprintf(text, size, "%sPTX line %u, %.80s", in_source, source.ptx_line, source.mnemonic);
 }
 
+void worker_describe_wait(struct worker *worker, struct error *message)
+{
+    char place[360];
+
+    describe_place(worker, worker->polling_loop, place, sizeof place);
+    error_format(message, "kernel %.300s, %s: it waits for a write to memory.", kernel_name(worker),
+                 place);
+}
+
 _Noreturn void warp_fault(struct warp *warp, const struct op *op, unsigned lane,
                           enum sim_outcome outcome, const char *format, ...)
 {

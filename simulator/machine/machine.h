@@ -119,8 +119,11 @@ struct worker {
     uint64_t instructions;
     uint64_t work, next_check; /* instructions, plus what page fetches are worth */
     uint64_t checks_since_stop, unreported_blocks;
-    bool advanced;      /* in this round, a lane exited or a poll saw something new */
+    bool advanced;                 /* in this round, a lane exited or a poll saw something new */
+    const struct op *polling_loop; /* the branch of the loop that last gave way */
     bool polled_global; /* the running block looks at memory that other blocks can write */
+
+    bool is_paused, advanced_since_pause, only_spun;
 
     uint64_t finished[SAMPLE_STRATA];
     struct sim_counts *counts[SAMPLE_STRATA]; /* by site; all in the first unless sampled */
@@ -228,6 +231,8 @@ _Noreturn void worker_stop(struct worker *worker, enum sim_outcome outcome, cons
     PRINTF_LIKE(3, 4);
 /* The same, with the kernel's name in front. */
 _Noreturn void worker_give_up(struct worker *worker, enum sim_outcome outcome, const char *reason);
+/* Names the loop in which a paused worker waits. */
+void worker_describe_wait(struct worker *worker, struct error *message);
 void thread_coordinates(const struct warp_state *state, unsigned lane, uint32_t index[3]);
 /* The innermost source line outside CUDA's own headers; NULL and 0 where there is none. */
 const char *own_source_line(const struct sim_location *location, uint32_t *line);

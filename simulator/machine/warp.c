@@ -47,8 +47,10 @@ static void review_polls(struct warp_state *state, struct path *path)
     state->seen = 0;
     state->has_slept = false;
     state->worker->advanced |= is_news;
-    if (spins || is_overdue)
+    if (spins || is_overdue) {
         state->turn = spins ? TURN_SPUN : TURN_OVERDUE;
+        state->worker->polling_loop = path->basic_block->closing;
+    }
 }
 
 static inline void follow(struct warp_state *state, struct path *path, const struct edge *edge)

@@ -174,6 +174,7 @@ static enum block_status run_blocks_once(struct worker *worker)
 static void run_blocks(struct worker *worker)
 {
     const struct run *run = worker->run;
+    bool may_pause = run->launch->may_pause && run->block_count == run->result->blocks;
     uint64_t idle_rounds = 0;
 
     for (;;) {
@@ -182,6 +183,12 @@ static void run_blocks(struct worker *worker)
         if (best == BLOCK_SPINNING && !worker->waiting_blocks)
             return;
         idle_rounds = best <= BLOCK_WAITING ? 0 : idle_rounds + 1;
+        worker->advanced_since_pause |= idle_rounds == 0;
+        if (idle_rounds >= SPINNING_ROUNDS && may_pause) {
+            worker->is_paused = true;
+            worker->only_spun = best == BLOCK_SPINNING;
+            return;
+        }
         if (idle_rounds < (best == BLOCK_SPINNING ? SPINNING_ROUNDS : POLLING_ROUNDS))
             continue;
         if (run->block_count < run->result->blocks)
@@ -213,10 +220,12 @@ static void work_until_stopped(struct worker *worker)
 {
     if (setjmp(worker->escape))
         return;
-    prepare(worker);
+    if (!worker->recent_view)
+        prepare(worker);
+    worker->is_paused = worker->advanced_since_pause = false;
     worker_check(worker);
     run_blocks(worker);
-    if (!worker->run->sample.blocks)
+    if (!worker->run->sample.blocks && !worker->is_paused)
         tally_collect(worker, stratum_counts(worker, 0));
 }
 

@@ -115,11 +115,11 @@ class Faults(RuntimeCase):
 
     def interrupt(self, *scenarios):
         """Presses Ctrl-C once an endless kernel shows its progress and its launch is stored."""
-        command = [harness.WARPSTAT, "run", "-o", self.profile, "--simulate", self.program]
+        command = [harness.WARPSTAT, "run", "-o", self.profile, "--deadline=10m", "--simulate"]
         screen, terminal = os.openpty()
         self.addCleanup(os.close, screen)
         with subprocess.Popen(
-            [*command, *scenarios],
+            [*command, self.program, *scenarios],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=terminal,

@@ -1,4 +1,5 @@
 /* cuBLAS's calls for a matrix product: their arguments, checked, become work for a stream. */
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/macros.h"
@@ -24,7 +25,8 @@ struct scalars {
 struct job {
     struct product product;
     struct scalars on_device; /* read when the product runs; NULL if they were on the host */
-    bool failed;
+    atomic_bool failed;
+    atomic_int holders; /* the call and its stream; 0 for a graph's job, which stays */
 };
 
 /* Whether kernels could reach all of the bytes. The host would crash on any others. */
@@ -61,6 +63,12 @@ static void read_scalars(struct product *product, struct scalars scalars)
     product->beta = element_load(scalars.beta, scalars.type, 0);
 }
 
+static void release(struct job *job)
+{
+    if (job->holders && --job->holders == 0)
+        free(job);
+}
+
 static void run(void *argument)
 {
     struct job *job = argument;
@@ -68,9 +76,11 @@ static void run(void *argument)
     if (job->on_device.alpha)
         read_scalars(&job->product, job->on_device);
     job->failed = !product_compute(&job->product);
+    release(job);
 }
 
-/* A stream does its work at once, unless it is being captured: the job is then the graph's. */
+/* The job runs at once, unless its stream is being captured or stands behind a kernel that waits.
+ */
 static enum status submit(CUstream stream, const struct job *planned)
 {
     CUstreamCaptureStatus capture = CU_STREAM_CAPTURE_STATUS_NONE;
@@ -81,13 +91,14 @@ static enum status submit(CUstream stream, const struct job *planned)
     *job = *planned;
     note_host_products();
     cuStreamIsCapturing(stream, &capture);
-
-    enum status status = cuLaunchHostFunc(stream, run, job) != CUDA_SUCCESS
-                             ? STATUS_EXECUTION_FAILED
-                         : job->failed ? STATUS_ALLOC_FAILED
-                                       : STATUS_SUCCESS;
-    if (status != STATUS_SUCCESS || capture != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+    job->holders = capture == CU_STREAM_CAPTURE_STATUS_ACTIVE ? 0 : 2;
+    if (cuLaunchHostFunc(stream, run, job) != CUDA_SUCCESS) {
         free(job);
+        return STATUS_EXECUTION_FAILED;
+    }
+
+    enum status status = job->failed ? STATUS_ALLOC_FAILED : STATUS_SUCCESS;
+    release(job);
     return status;
 }
 

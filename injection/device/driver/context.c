@@ -1,7 +1,7 @@
 /* Contexts, and each thread's stack of them. One that ends stays, inactive: a stack may hold it. */
 #include <stdio.h>
 
-#include "injection/device/driver/work.h"
+#include "injection/device/driver/backlog.h"
 
 enum { MAX_STACK_DEPTH = 64 };
 
@@ -13,6 +13,12 @@ static _Thread_local unsigned depth;
 CUcontext context_current(void)
 {
     return depth ? stack[depth - 1] : NULL;
+}
+
+void context_adopt(CUcontext context)
+{
+    stack[0] = context;
+    depth = 1;
 }
 
 struct driver_place context_place(CUcontext context)
@@ -49,6 +55,7 @@ static CUresult deactivate(CUcontext context)
         return CUDA_SUCCESS;
 
     struct driver_place place = context_place(context);
+    backlog_clear_context(context);
     driver_unlock();
     SHOW(context_ending, &place);
     driver_lock();
@@ -228,7 +235,7 @@ static CUresult set_peer_access(CUcontext peer, bool on)
 
 static CUresult synchronize(CUcontext context)
 {
-    return resolve(&context) ?: capture_forbid_waiting(context) ?: context_synchronize(context);
+    return resolve(&context) ?: capture_forbid_waiting(context) ?: backlog_wait_for_context(context) ?: context_synchronize(context);
 }
 
 #define WITH_PRIMARY(body) WITH_DRIVER(make_primary(device) ?: (body))

@@ -102,6 +102,9 @@ const struct gpu *device_gpu(void);
 int device_attribute(CUdevice_attribute attribute);
 size_t device_memory_bytes(void);
 
+/* Stands for work that may be unfinished; see backlog.h. 0 is work that is done. */
+typedef uint64_t ticket;
+
 struct CUctx_st {
     struct object object;
     CUdevice device;
@@ -111,13 +114,16 @@ struct CUctx_st {
     size_t limits[CU_LIMIT_PERSISTING_L2_CACHE_SIZE + 1];
     CUfunc_cache cache_config;
     CUstream legacy_stream;
-    CUresult fault;      /* which every call returns from then on */
-    CUresult unreported; /* which the next synchronization returns */
-    struct text printed; /* by kernels, since the last synchronization */
+    ticket blocking_work; /* of all streams that the legacy stream waits for */
+    CUresult fault;       /* which every call returns from then on */
+    CUresult unreported;  /* which the next synchronization returns */
+    struct text printed;  /* by kernels, since the last synchronization */
 };
 
 /* NULL if the thread has none. */
 CUcontext context_current(void);
+/* Makes it current in a thread of the driver's own. */
+void context_adopt(CUcontext context);
 /* Whether the current context can work; starts a primary one again after a reset. */
 CUresult context_check(void);
 struct driver_place context_place(CUcontext context);

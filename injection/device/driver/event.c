@@ -1,11 +1,13 @@
 /* Events. Their times are the host's, so they measure the simulator and not a GPU. */
 #include "base/clock.h"
+#include "injection/device/driver/backlog.h"
 #include "injection/device/driver/graph.h"
 
 struct CUevent_st {
     struct object object;
     unsigned flags;
     int64_t recorded_ns; /* 0 until it is recorded */
+    ticket newest;       /* of its records */
     /* Where it was last recorded, if that was in a capture. */
     CUgraph capture;
     unsigned capture_id;
@@ -32,7 +34,7 @@ static CUresult create(CUevent *handle, unsigned flags)
 CUresult event_run(CUevent event)
 {
     if (!object_find(&event_kind, event))
-        return CUDA_ERROR_INVALID_HANDLE;
+        return CUDA_SUCCESS; /* it may be destroyed while its record is still to come */
     event->recorded_ns = clock_monotonic_ns();
     event->capture = NULL;
     return CUDA_SUCCESS;
@@ -46,9 +48,13 @@ static bool is_captured(CUevent event)
 
 static CUresult record(CUevent event, CUstream stream, unsigned flags)
 {
-    if (!stream->capture || flags & CU_EVENT_RECORD_EXTERNAL)
-        return stream_submit(stream,
-                             &(struct work){CU_GRAPH_NODE_TYPE_EVENT_RECORD, .event = event});
+    if (!stream->capture || flags & CU_EVENT_RECORD_EXTERNAL) {
+        CUresult result =
+            stream_submit(stream, &(struct work){CU_GRAPH_NODE_TYPE_EVENT_RECORD, .event = event});
+
+        event->newest = stream->newest;
+        return result;
+    }
 
     event->capture = stream->capture;
     event->capture_id = stream->capture->object.id;
@@ -60,24 +66,37 @@ static CUresult record_context(CUcontext context, CUevent event)
 {
     if (event->object.context != context)
         return CUDA_ERROR_INVALID_HANDLE;
-    return capture_forbid_waiting(context) ?: event_run(event);
+    return capture_forbid_waiting(context) ?: backlog_wait_for_context(context) ?: event_run(event);
 }
 
 static CUresult wait_in_stream(CUstream stream, CUevent event)
 {
-    return is_captured(event) ? capture_join(stream, event->capture, &event->after) : CUDA_SUCCESS;
+    return is_captured(event) ? capture_join(stream, event->capture, &event->after)
+                              : stream_follow(stream, event->newest);
 }
 
 static CUresult synchronize(CUevent event)
 {
-    return is_captured(event) ? CUDA_ERROR_CAPTURED_EVENT
-                              : context_synchronize(event->object.context);
+    CUcontext context = event->object.context;
+
+    if (is_captured(event))
+        return CUDA_ERROR_CAPTURED_EVENT;
+    return backlog_wait(event->newest) ?: context_synchronize(context);
+}
+
+static CUresult query(CUevent event)
+{
+    return backlog_holds(event->newest) ? CUDA_ERROR_NOT_READY : synchronize(event);
 }
 
 static CUresult elapsed(float *milliseconds, CUevent start, CUevent end)
 {
-    if (!object_find(&event_kind, start) || !object_find(&event_kind, end) || !start->recorded_ns ||
-        !end->recorded_ns || (start->flags | end->flags) & CU_EVENT_DISABLE_TIMING)
+    if (!object_find(&event_kind, start) || !object_find(&event_kind, end))
+        return CUDA_ERROR_INVALID_HANDLE;
+    if (backlog_holds(start->newest) || backlog_holds(end->newest))
+        return CUDA_ERROR_NOT_READY;
+    if (!start->recorded_ns || !end->recorded_ns ||
+        (start->flags | end->flags) & CU_EVENT_DISABLE_TIMING)
         return CUDA_ERROR_INVALID_HANDLE;
     return PUT(milliseconds, (float)(end->recorded_ns - start->recorded_ns) / MILLISECOND_NS);
 }
@@ -96,7 +115,7 @@ FORWARD(cuCtxRecordEvent, (CUcontext context, CUevent event),
         WITH_EVENT(record_context(context ?: context_current(), event)))
 FORWARD(cuStreamWaitEvent, (CUstream stream, CUevent event, UNREAD unsigned flags),
         WITH_EVENT(stream_resolve(&stream) ?: wait_in_stream(stream, event)))
-FORWARD(cuEventQuery, (CUevent event), WITH_EVENT(synchronize(event)))
+FORWARD(cuEventQuery, (CUevent event), WITH_EVENT(query(event)))
 FORWARD(cuEventSynchronize, (CUevent event), WITH_EVENT(synchronize(event)))
 FORWARD(cuEventElapsedTime, (float *milliseconds, CUevent start, CUevent end),
         WITH_DRIVER(elapsed(milliseconds, start, end)))

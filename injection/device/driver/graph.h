@@ -11,6 +11,7 @@ struct CUgraphNode_st {
     struct work work;     /* owns a kernel's arguments and a child graph */
     node_list after;
     bool disabled;
+    ticket newest; /* of its launches */
 };
 
 struct CUgraph_st {

@@ -1,4 +1,5 @@
 /* Executable graphs. */
+#include "injection/device/driver/backlog.h"
 #include "injection/device/driver/graph.h"
 
 struct CUgraphExec_st {
@@ -13,18 +14,35 @@ static void release_exec(void *object)
 
 static struct object_kind exec_kind = {release_exec};
 
-CUresult graph_run(CUgraph graph, const struct driver_place *place)
+/* `entry` is what the graph as a whole follows. */
+static CUresult submit_node(CUgraphNode node, const struct driver_place *place, ticket entry)
+{
+    static const struct work nothing = {CU_GRAPH_NODE_TYPE_EMPTY};
+    CUresult result = CUDA_SUCCESS;
+
+    array_each (earlier, &node->after)
+        result = result ?: backlog_join(&entry, (*earlier)->newest, place);
+    return result
+               ?: backlog_submit(node->disabled ? &nothing : &node->work, place, &entry, 1,
+                                 &node->newest);
+}
+
+CUresult graph_submit(CUgraph graph, const struct driver_place *place, const ticket *after,
+                      size_t count, ticket *done)
 {
     struct driver_place inside = *place;
     CUresult result = CUDA_SUCCESS;
+    ticket entry = 0;
 
+    for (size_t i = 0; i < count; i++)
+        result = result ?: backlog_join(&entry, after[i], place);
+    *done = entry;
     inside.graph_id = place->graph_id ?: graph->object.id;
     for (size_t i = 0; i < graph->order.count && !result && !place->context->fault; i++) {
         CUgraphNode node = graph->order.items[i];
 
         inside.node_id = node->object.id;
-        if (!node->disabled)
-            result = work_run(&node->work, &inside);
+        result = submit_node(node, &inside, entry) ?: backlog_join(done, node->newest, place);
     }
     return result;
 }

@@ -1,164 +1,23 @@
-/* Kernel launches: checking one as CUDA does, and running it on the simulator. */
+/* Runs a launch on the simulator, and then the launches that its kernel made. */
 #include <stdio.h>
 
-#include "analysis/binary/launch_limits.h"
 #include "analysis/binary/names.h"
 #include "injection/device/driver/code.h"
 #include "injection/device/driver/work.h"
 
-enum { MAX_PARAMETER_BYTES = 32764 };
-
-static uint64_t volume(const unsigned size[3])
+/* Lays the arguments out as the form that runs wants them. The caller frees the result. */
+static void *pack_arguments(const struct kernel_work *work)
 {
-    return (uint64_t)size[0] * size[1] * size[2];
-}
-
-static CUresult reject(const struct simulated_kernel *kernel, CUresult result, const char *why)
-{
-    struct arena scratch = {0};
-
-    driver_trouble(result, CAUSE_LAUNCH_REJECTED, "Kernel %.300s: %s.",
-                   name_demangle(&scratch, kernel->name) ?: kernel->name, why);
-    arena_free(&scratch);
-    return result;
-}
-
-static CUresult check_shape(const struct kernel_work *work)
-{
-    static const CUresult errors[] = {
-        [LAUNCH_INVALID_SHAPE] = CUDA_ERROR_INVALID_VALUE,
-        [LAUNCH_OUT_OF_RESOURCES] = CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
-        [LAUNCH_TOO_LARGE_TO_COOPERATE] = CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
-    };
-    const struct simulated_kernel *kernel = work->function->kernel;
-    struct launch_request request = {
-        .grid = work->grid,
-        .block = work->block,
-        .dynamic_shared_bytes = work->shared_bytes,
-        .dynamic_shared_limit = function_dynamic_shared_limit(work->function),
-        .cooperative_multiprocessors =
-            work->cooperative ? device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT) : 0,
-        .resources = &kernel->resources,
-        .limits = arch_limits(device_arch(NULL)),
-    };
-    struct error why;
-    enum launch_verdict verdict = launch_limits_check(&request, &why);
-
-    return verdict == LAUNCH_FITS ? CUDA_SUCCESS : reject(kernel, errors[verdict], why.message);
-}
-
-/* The other attributes are hints about scheduling and caches. */
-static CUresult read_attributes(struct kernel_work *work, const CUlaunchConfig *config)
-{
-    const uint32_t *compiled = work->function->kernel->resources.cluster;
-    bool clustered = volume(compiled) > 1;
-
-    if (config->numAttrs && !config->attrs)
-        return CUDA_ERROR_INVALID_VALUE;
-    for (unsigned i = 0; i < config->numAttrs; i++) {
-        const CUlaunchAttributeValue *value = &config->attrs[i].value;
-
-        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
-            work->cooperative = value->cooperative;
-        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-            clustered |=
-                value->clusterDim.x > 1 || value->clusterDim.y > 1 || value->clusterDim.z > 1;
-    }
-    if (clustered)
-        return driver_trouble(CUDA_ERROR_NOT_SUPPORTED, CAUSE_UNSUPPORTED_CALL,
-                              "Thread block clusters are not simulated.");
-    return CUDA_SUCCESS;
-}
-
-static CUresult read_arguments(struct kernel_work *work, void **extra)
-{
-    const struct simulated_kernel *kernel = work->function->kernel;
-
-    if (extra && work->parameters)
-        return CUDA_ERROR_INVALID_VALUE;
-    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
-        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
-            work->packed = extra[1];
-        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[1])
-            work->packed_bytes = *(const size_t *)extra[1];
-        else
-            return CUDA_ERROR_INVALID_VALUE;
-    }
-    for (size_t i = 0; i < kernel->parameter_count; i++) {
-        uint64_t end = (uint64_t)kernel->parameters[i].offset + kernel->parameters[i].size;
-
-        if (end > MAX_PARAMETER_BYTES ||
-            (work->parameters ? !work->parameters[i] : !work->packed || end > work->packed_bytes))
-            return reject(kernel, CUDA_ERROR_INVALID_VALUE, "an argument is missing or too large");
-    }
-    return CUDA_SUCCESS;
-}
-
-CUresult kernel_describe(struct kernel_work *work, const CUlaunchConfig *config,
-                         CUfunction function, void **parameters, void **extra)
-{
-    CUresult result = REQUIRE(config) ?: function_resolve(&function);
-
-    if (result != CUDA_SUCCESS)
-        return result;
-    *work = (struct kernel_work){
-        .function = function,
-        .function_id = function->object.id,
-        .grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
-        .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
-        .shared_bytes = config->sharedMemBytes,
-        .parameters = parameters,
-    };
-    return read_attributes(work, config) ?: check_shape(work) ?: read_arguments(work, extra);
-}
-
-/* A graph may outlive the module of one of its kernels. */
-static CUresult check_function(const struct kernel_work *work)
-{
-    bool alive = object_find(&function_kind, work->function) &&
-                 work->function->object.id == work->function_id;
-
-    return alive ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
-}
-
-static const void *argument(const struct kernel_work *work, size_t index)
-{
-    return work->parameters
-               ? work->parameters[index]
-               : (const char *)work->packed + work->function->kernel->parameters[index].offset;
-}
-
-CUresult kernel_keep_arguments(struct kernel_work *work)
-{
-    if (check_function(work) != CUDA_SUCCESS)
-        return CUDA_ERROR_INVALID_HANDLE;
-
-    const struct simulated_kernel *kernel = work->function->kernel;
-    size_t count = kernel->parameter_count, bytes = 0;
-    for (size_t i = 0; i < count; i++)
-        bytes = MAX(bytes, kernel->parameters[i].offset + kernel->parameters[i].size);
-
-    void **kept = malloc((count + 1) * sizeof *kept + bytes);
-    if (!kept)
-        return CUDA_ERROR_OUT_OF_MEMORY;
-    for (size_t i = 0; i < count; i++)
-        kept[i] = memcpy((char *)(kept + count) + kernel->parameters[i].offset, argument(work, i),
-                         kernel->parameters[i].size);
-    work->parameters = kept;
-    return CUDA_SUCCESS;
-}
-
-/* Lays the arguments out as the form that runs wants them. NULL if they are too large. */
-static const void *pack_arguments(const struct kernel_work *work)
-{
-    static _Alignas(64) char packed[MAX_PARAMETER_BYTES]; /* one launch runs at a time */
+    enum { ALIGNMENT = 64 };
     const struct simulated_kernel *kernel = work->function->kernel;
     const struct sim_kernel_info *info = sim_kernel_info(kernel->code);
+    char *packed = aligned_alloc(ALIGNMENT, ROUND_UP(info->parameter_bytes + 1, ALIGNMENT));
 
-    if (info->parameter_bytes > sizeof packed)
-        return NULL;
-    for (size_t i = 0; i < kernel->parameter_count; i++)
-        memcpy(packed + info->parameters[i].offset, argument(work, i), info->parameters[i].bytes);
+    if (packed)
+        memset(packed, 0, info->parameter_bytes);
+    for (size_t i = 0; packed && i < kernel->parameter_count; i++)
+        memcpy(packed + info->parameters[i].offset, kernel_argument(work, i),
+               info->parameters[i].bytes);
     return packed;
 }
 
@@ -170,16 +29,22 @@ struct child {
 
 typedef ARRAY(struct child) child_list;
 
-struct running {
+/* A launch is complete only when its children are, and theirs. */
+struct kernel_run {
+    child_list born, unstarted;
+
+    /* The grid that is running or paused. */
     struct driver_launch launch;
-    atomic_bool cancel;
     CUmodule module;
-    child_list *children;
+    void *arguments, *owners_data;
+    struct sim_launch request;
+    struct sim_result result;
+    atomic_bool cancel;
 };
 
 static bool launch_child(void *data, const struct sim_child *asked)
 {
-    struct running *running = data;
+    struct kernel_run *running = data;
     struct simulated_module *code = running->module->code;
     struct simulated_kernel *kernel = simulated_module_find(code, asked->name);
     struct child child = {
@@ -191,19 +56,19 @@ static bool launch_child(void *data, const struct sim_child *asked)
         asked->is_tail,
     };
 
-    if (!kernel || !array_reserve(running->children, 1) ||
+    if (!kernel || !array_reserve(&running->born, 1) ||
         module_function(&child.work.function, running->module, (size_t)(kernel - code->kernels)))
         return false;
     child.work.function_id = child.work.function->object.id;
-    if (check_shape(&child.work) ?: read_arguments(&child.work, NULL) ?: kernel_keep_arguments(&child.work))
+    if (kernel_check(&child.work) ?: kernel_keep_arguments(&child.work))
         return false;
-    running->children->items[running->children->count++] = child;
+    running->born.items[running->born.count++] = child;
     return true;
 }
 
 static void print(void *data, const char *text, size_t length)
 {
-    CUcontext context = ((struct running *)data)->launch.place.context;
+    CUcontext context = ((struct kernel_run *)data)->launch.place.context;
 
     text_append(&context->printed, text, length);
     if (context->printed.length >= context->limits[CU_LIMIT_PRINTF_FIFO_SIZE])
@@ -212,27 +77,28 @@ static void print(void *data, const char *text, size_t length)
 
 static void progress(void *data, uint64_t blocks_done, uint64_t blocks)
 {
-    struct running *running = data;
+    struct kernel_run *running = data;
 
     if (!driver_owner.kernel_continues(&running->launch, blocks_done, blocks))
         running->cancel = true;
 }
 
-static void simulate(const struct kernel_work *work, const void *arguments, struct running *running,
-                     struct sim_result *result)
+static void simulate(const struct kernel_work *work, struct kernel_run *running)
 {
     const struct simulated_kernel *kernel = work->function->kernel;
-    struct sim_launch launch = {
+
+    running->request = (struct sim_launch){
         .grid = {work->grid[0], work->grid[1], work->grid[2]},
         .block = {work->block[0], work->block[1], work->block[2]},
         .dynamic_shared_bytes = work->shared_bytes,
-        .parameters = arguments,
+        .parameters = running->arguments,
         .cooperative = work->cooperative,
         .memory = memory_for_kernels(),
         .l2_bytes = (uint64_t)device_attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
         .multiprocessors = (uint32_t)device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
         .threads = driver_settings.threads,
         .sample_blocks = driver_settings.sample_blocks,
+        .may_pause = driver_owner.kernel_paused != NULL,
         .cancel = &running->cancel,
         .print = print,
         .progress = driver_owner.kernel_continues ? progress : NULL,
@@ -240,7 +106,7 @@ static void simulate(const struct kernel_work *work, const void *arguments, stru
         .context = running,
     };
 
-    sim_run(kernel->code, &launch, result);
+    sim_run(kernel->code, &running->request, &running->result);
 }
 
 struct ending {
@@ -264,6 +130,8 @@ static struct ending ending_of(enum sim_outcome outcome)
     case SIM_TRAP:
     case SIM_DEADLOCK:
         return (struct ending){CUDA_ERROR_LAUNCH_FAILED, CAUSE_KERNEL_FAULT, true};
+    case SIM_WAITING:
+        return (struct ending){CUDA_ERROR_LAUNCH_TIMEOUT, CAUSE_KERNEL_WAITS, true};
     case SIM_CANCELLED:
         return (struct ending){CUDA_ERROR_LAUNCH_TIMEOUT, CAUSE_LAUNCH_INTERRUPTED, true};
     case SIM_WAITS_FOR_UNSAMPLED:
@@ -276,17 +144,23 @@ static struct ending ending_of(enum sim_outcome outcome)
 }
 
 /* Most of the simulator's messages begin with the kernel's name, which it cannot demangle. */
-static void explain(const struct driver_launch *launch, struct ending ending, const char *message)
+static struct error sentence_about(const struct driver_launch *launch, const char *message)
 {
     struct arena scratch = {0};
     const char *mangled = launch->kernel->name,
                *prefix = arena_printf(&scratch, "kernel %s", mangled);
     bool named = prefix && string_starts(message, prefix);
+    struct error sentence;
 
-    driver_trouble(ending.error, ending.cause, "Kernel %.300s%s%s",
-                   name_demangle(&scratch, mangled) ?: mangled, named ? "" : ": ",
-                   named ? message + strlen(prefix) : message);
+    error_format(&sentence, "Kernel %.300s%s%s", name_demangle(&scratch, mangled) ?: mangled,
+                 named ? "" : ": ", named ? message + strlen(prefix) : message);
     arena_free(&scratch);
+    return sentence;
+}
+
+static void explain(const struct driver_launch *launch, struct ending ending, const char *message)
+{
+    driver_trouble(ending.error, ending.cause, "%s", sentence_about(launch, message).message);
 }
 
 /*
@@ -305,7 +179,10 @@ static CUresult conclude(const struct driver_launch *launch, const struct sim_re
     if (result->outcome == SIM_ASSERTION)
         fprintf(stderr, "%s\n", result->message.message);
     explain(launch, ending, result->message.message);
-    *(ending.is_fault ? &context->fault : &context->unreported) = ending.error;
+    if (ending.is_fault)
+        context->fault = context->fault ?: ending.error;
+    else
+        context->unreported = ending.error;
     return ending.is_fault ? CUDA_SUCCESS : ending.error;
 }
 
@@ -316,45 +193,61 @@ static CUresult refuse(const struct driver_launch *launch, enum cause cause, con
     return code_error(cause);
 }
 
-static CUresult run_grid(const struct kernel_work *work, const struct driver_place *place,
-                         child_list *children)
+static CUresult end_grid(struct kernel_run *running)
 {
-    if (check_function(work) != CUDA_SUCCESS ||
-        work->function->module->object.context != place->context)
-        return CUDA_ERROR_INVALID_HANDLE;
+    CUresult status = conclude(&running->launch, &running->result);
 
-    CUmodule module = work->function->module;
-    struct running running = {{
-                                  .place = *place,
-                                  .module_id = module->object.id,
-                                  .kernel = work->function->kernel,
-                                  .grid = {work->grid[0], work->grid[1], work->grid[2]},
-                                  .block = {work->block[0], work->block[1], work->block[2]},
-                                  .dynamic_shared_bytes = work->shared_bytes,
-                              },
-                              .module = module,
-                              .children = children};
-    if (driver_owner.kernel_begins && !driver_owner.kernel_begins(&running.launch)) {
-        TELL(kernel_ended, &running.launch, NULL, CAUSE_NONE);
+    sim_result_free(&running->result);
+    running->result = (struct sim_result){0};
+    free(running->arguments);
+    running->arguments = NULL;
+    return status;
+}
+
+static CUresult pause_or_end_grid(struct kernel_run *running)
+{
+    if (running->result.outcome != SIM_WAITING)
+        return end_grid(running);
+    driver_owner.kernel_paused(
+        running->result.advanced,
+        sentence_about(&running->launch, running->result.message.message).message);
+    return CUDA_SUCCESS;
+}
+
+static CUresult start_grid(const struct kernel_work *work, struct kernel_run *running)
+{
+    struct driver_place place = running->launch.place;
+
+    if (kernel_check_loaded(work) != CUDA_SUCCESS ||
+        work->function->module->object.context != place.context)
+        return CUDA_ERROR_INVALID_HANDLE;
+    running->module = work->function->module;
+    running->launch = (struct driver_launch){
+        .place = place,
+        .module_id = running->module->object.id,
+        .kernel = work->function->kernel,
+        .grid = {work->grid[0], work->grid[1], work->grid[2]},
+        .block = {work->block[0], work->block[1], work->block[2]},
+        .dynamic_shared_bytes = work->shared_bytes,
+        .owners_data = &running->owners_data,
+    };
+    if (driver_owner.kernel_begins && !driver_owner.kernel_begins(&running->launch)) {
+        TELL(kernel_ended, &running->launch, NULL, CAUSE_NONE);
         return CUDA_SUCCESS;
     }
 
     struct error err;
     enum cause cause = simulated_kernel_prepare(work->function->kernel, &err);
     if (cause != CAUSE_NONE)
-        return refuse(&running.launch, cause, err.message);
+        return refuse(&running->launch, cause, err.message);
 
-    const void *arguments = pack_arguments(work);
-    if (!arguments)
-        return refuse(&running.launch, CAUSE_UNREADABLE_PTX, "its parameters are too large");
-
-    struct sim_result result = {SIM_OVER_MEMORY, {"out of memory"}};
-    if (memory_for_kernels() && variables_place(module) == CUDA_SUCCESS)
-        simulate(work, arguments, &running, &result);
-
-    CUresult status = conclude(&running.launch, &result);
-    sim_result_free(&result);
-    return status;
+    running->arguments = pack_arguments(work);
+    if (running->arguments && memory_for_kernels() &&
+        variables_place(running->module) == CUDA_SUCCESS)
+        simulate(work, running);
+    else
+        running->result = (struct sim_result){SIM_OVER_MEMORY, {"out of memory"}};
+    return pause_or_end_grid(running);
 }
 
 /* Moves new children to the stack of those that wait, so that the first is on top, and tails last.
@@ -378,59 +271,59 @@ static void free_children(child_list *children)
     array_free(children);
 }
 
-/* A launch is complete only when its children are, and theirs. */
-CUresult kernel_run(const struct kernel_work *work, const struct driver_place *place)
+/* Goes on after a grid gave `result`. Frees the run, and clears `*run`, unless a grid has paused.
+ */
+static CUresult run_children(struct kernel_run **run, CUresult result)
 {
-    child_list waiting = {0}, born = {0};
-    CUresult result = run_grid(work, place, &born);
+    struct kernel_run *running = *run;
 
-    while (!result && !place->context->fault && (born.count || waiting.count) &&
-           (result = stack_children(&waiting, &born)) == CUDA_SUCCESS) {
-        struct child child = waiting.items[--waiting.count];
+    while (running->result.outcome != SIM_WAITING && !result &&
+           !running->launch.place.context->fault &&
+           (running->born.count || running->unstarted.count) &&
+           (result = stack_children(&running->unstarted, &running->born)) == CUDA_SUCCESS) {
+        struct child child = running->unstarted.items[--running->unstarted.count];
 
-        result = run_grid(&child.work, place, &born);
+        result = start_grid(&child.work, running);
         free(child.work.parameters);
     }
-    free_children(&waiting);
-    free_children(&born);
+    if (running->result.outcome == SIM_WAITING)
+        return CUDA_SUCCESS;
+    free_children(&running->unstarted);
+    free_children(&running->born);
+    free(running);
+    *run = NULL;
     return result;
 }
 
-static CUresult launch(const CUlaunchConfig *config, CUfunction function, void **parameters,
-                       void **extra)
+CUresult kernel_run(const struct kernel_work *work, const struct driver_place *place,
+                    struct kernel_run **paused)
 {
-    struct work work;
-
-    work.type = CU_GRAPH_NODE_TYPE_KERNEL;
-    return kernel_describe(&work.kernel, config, function, parameters, extra)
-               ?: stream_submit(config->hStream, &work);
+    *paused = calloc(1, sizeof **paused);
+    if (!*paused)
+        return CUDA_ERROR_OUT_OF_MEMORY;
+    (*paused)->launch.place = *place;
+    return run_children(paused, start_grid(work, *paused));
 }
 
-static CUlaunchAttribute cooperative = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+CUresult kernel_resume(struct kernel_run **paused)
+{
+    struct kernel_run *running = *paused;
 
-#define SHAPE                                                                              \
-    unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y, \
-        unsigned block_z, unsigned shared_bytes, CUstream stream
-#define CONFIG(attributes, count)                                                               \
-    (&(CUlaunchConfig){grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, stream, \
-                       attributes, count})
-#define LAUNCH(shape, packed)                                                  \
-    WITH_CONTEXT(launch(shape, function, parameters, packed), .config = shape, \
-                 .function = function, .parameters = parameters, .extra = packed)
+    driver_owner.wait_begins();
+    if (running->launch.place.context->fault)
+        return run_children(paused, end_grid(running));
+    sim_resume(&running->result);
+    return run_children(paused, pause_or_end_grid(running));
+}
 
-/* clang-format off */
-FORWARD(cuLaunchKernel, (CUfunction function, SHAPE, void **parameters, void **extra),
-        LAUNCH(CONFIG(NULL, 0), extra))
-FORWARD(cuLaunchKernel_ptsz, (CUfunction function, SHAPE, void **parameters, void **extra),
-        LAUNCH(CONFIG(NULL, 0), extra))
-FORWARD(cuLaunchCooperativeKernel, (CUfunction function, SHAPE, void **parameters),
-        LAUNCH(CONFIG(&cooperative, 1), NULL))
-FORWARD(cuLaunchCooperativeKernel_ptsz, (CUfunction function, SHAPE, void **parameters),
-        LAUNCH(CONFIG(&cooperative, 1), NULL))
-FORWARD(cuLaunchKernelEx,
-        (const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra),
-        LAUNCH(config, extra))
-FORWARD(cuLaunchKernelEx_ptsz,
-        (const CUlaunchConfig *config, CUfunction function, void **parameters, void **extra),
-        LAUNCH(config, extra))
-/* clang-format on */
+void kernel_report_progress(struct kernel_run *paused)
+{
+    progress(paused, paused->result.blocks_run, paused->result.blocks);
+}
+
+enum kernel_wait kernel_wait(const struct kernel_run *paused)
+{
+    if (paused->result.advanced)
+        return KERNEL_ADVANCED;
+    return paused->result.only_spun ? KERNEL_SPINS : KERNEL_POLLS;
+}

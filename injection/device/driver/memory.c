@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "injection/device/driver/backlog.h"
+
 enum {
     ALIGNMENT_BYTES = 512,   /* a GPU's, so that accesses fall into the same sectors */
     LARGE_BYTES = 256 * KIB, /* from here on, pages cost nothing until they are touched */
@@ -289,16 +291,16 @@ FORWARD(cuMemAllocPitch_v2,
         (CUdeviceptr *address, size_t *pitch, size_t width, size_t height, UNREAD unsigned element),
         WITH_CONTEXT(allocate_pitched(address, pitch, width, height)))
 FORWARD(cuMemFree_v2, (CUdeviceptr address),
-        WITH_CONTEXT(memory_free(address) ?: context_synchronize(context_current())))
+        WITH_IDLE_CONTEXT(memory_free(address) ?: context_synchronize(context_current())))
 
 FORWARD(cuMemAllocHost_v2, (void **memory, size_t bytes),
         WITH_CONTEXT(memory_allocate((CUdeviceptr *)memory, bytes, DRIVER_PINNED, 0)))
 FORWARD(cuMemHostAlloc, (void **memory, size_t bytes, unsigned flags),
         WITH_CONTEXT(memory_allocate((CUdeviceptr *)memory, bytes, DRIVER_PINNED, flags)))
-FORWARD(cuMemFreeHost, (void *memory), WITH_CONTEXT(free_start((CUdeviceptr)memory, true)))
+FORWARD(cuMemFreeHost, (void *memory), WITH_IDLE_CONTEXT(free_start((CUdeviceptr)memory, true)))
 FORWARD(cuMemHostRegister_v2, (void *memory, size_t bytes, unsigned flags),
         WITH_CONTEXT(register_host(memory, bytes, flags)))
-FORWARD(cuMemHostUnregister, (void *memory), WITH_CONTEXT(unregister_host(memory)))
+FORWARD(cuMemHostUnregister, (void *memory), WITH_IDLE_CONTEXT(unregister_host(memory)))
 FORWARD(cuMemHostGetDevicePointer_v2, (CUdeviceptr *address, void *memory, unsigned flags),
         WITH_CONTEXT(REQUIRE(flags == 0) ?: require_kind((CUdeviceptr)memory, DRIVER_PINNED)
                          ?: PUT(address, (CUdeviceptr)memory)))

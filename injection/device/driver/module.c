@@ -1,5 +1,6 @@
 /* Modules: code in one context. */
 #include "base/file.h"
+#include "injection/device/driver/backlog.h"
 #include "injection/device/driver/code.h"
 
 #define NO_OPTIONS ((struct jit_options){0})
@@ -11,6 +12,7 @@ static void release_module(void *object)
     CUmodule module = object;
     struct driver_place place = context_place(module->object.context);
 
+    backlog_clear_context(place.context);
     context_flush_output(place.context);
     SHOW(module_unloading, &place, module->object.id, module->code);
     for (size_t i = 0; module->library && i < module->library->modules.count; i++)

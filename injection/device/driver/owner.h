@@ -1,9 +1,8 @@
 /*
  * What the Driver API asks of the library that it is linked into, and what it tells it.
  *
- * The driver does every piece of work at once, on the calling thread and under one lock, so a
- * stream is always idle unless it is being captured. It records nothing, and prints only what
- * kernels do.
+ * The driver works under one lock. It does each piece of work at once, on the calling thread,
+ * unless that must follow a kernel that waits. It records nothing, and prints only what kernels do.
  */
 #pragma once
 
@@ -26,6 +25,7 @@ struct driver_settings {
     const char *name;       /* NULL for one that says "simulated" */
     uint64_t sample_blocks; /* run at most this many blocks of each launch; 0 for all */
     uint64_t uuid_seed;     /* tells these devices from those of other machines */
+    int64_t patience_ns;    /* how long the host waits for kernels that only spin */
     unsigned threads;       /* 0 for one on each core */
 };
 
@@ -34,6 +34,8 @@ struct driver_place {
     CUcontext context;
     unsigned device, context_id, stream_id;
     unsigned graph_id, node_id; /* 0 outside a graph */
+    bool was_queued;            /* so it runs on a thread of the driver's */
+    uint32_t owners_tag;        /* then, what `work_queued` returned */
 };
 
 struct driver_launch {
@@ -41,6 +43,7 @@ struct driver_launch {
     unsigned module_id;
     struct simulated_kernel *kernel;
     unsigned grid[3], block[3], dynamic_shared_bytes;
+    void **owners_data; /* room for a pointer, from `kernel_begins` to `kernel_ended` */
 };
 
 enum driver_memory { DRIVER_PAGEABLE, DRIVER_PINNED, DRIVER_DEVICE, DRIVER_MANAGED };
@@ -68,6 +71,19 @@ struct driver_owner {
     /* Now and then during a long launch, on any thread. False ends the launch. */
     bool (*kernel_continues)(const struct driver_launch *launch, uint64_t blocks_done,
                              uint64_t blocks);
+    /*
+     * After each turn of a kernel that waits for a write to memory; `where` names its line. Without
+     * this hook, a kernel keeps the driver until it ends.
+     */
+    void (*kernel_paused)(bool advanced, const char *where);
+    /*
+     * Needed with `kernel_paused`. They bracket the host's wait for such a kernel. The first also
+     * opens each later turn of one, which `kernel_paused` or `kernel_ended` closes.
+     */
+    void (*wait_begins)(void);
+    void (*wait_ends)(void);
+    /* On the calling thread, for work that must wait its turn. */
+    uint32_t (*work_queued)(void);
     /* After every `kernel_begins`. The result is NULL where the simulator did not start. */
     void (*kernel_ended)(const struct driver_launch *launch, const struct sim_result *result,
                          enum cause failure);

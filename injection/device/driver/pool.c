@@ -1,4 +1,4 @@
-/* Stream-ordered allocation. Streams are always idle, so a pool holds nothing in reserve. */
+/* Stream-ordered allocation. A pool holds nothing in reserve. */
 #include "injection/device/driver/memory.h"
 #include "injection/device/driver/work.h"
 
@@ -58,7 +58,7 @@ static CUresult release(CUdeviceptr address, CUstream stream)
     if (allocation && allocation->address == address && !allocation->permanent &&
         object_find(&pool_kind, allocation->pool))
         allocation->pool->bytes_in_use -= allocation->bytes;
-    return memory_free(address);
+    return stream_submit(stream, &(struct work){CU_GRAPH_NODE_TYPE_MEM_FREE, .freed = address});
 }
 
 static CUresult get_attribute(CUmemoryPool pool, CUmemPool_attribute attribute, void *value)

@@ -1,5 +1,7 @@
-/* Streams. Work is done as it is submitted, which is one of the orders that CUDA allows. */
+/* Streams. Work is done as it is submitted, unless it must follow a kernel that waits. */
+#include "injection/device/driver/backlog.h"
 #include "injection/device/driver/graph.h"
+#include "injection/device/driver/memory.h"
 
 static void release_stream(void *object)
 {
@@ -58,57 +60,133 @@ bool stream_is_capturing(CUstream handle)
     return stream_resolve(&handle) == CUDA_SUCCESS && handle->capture;
 }
 
-CUresult work_run(const struct work *work, const struct driver_place *place)
+/* The function runs outside the lock, since it may wait for a thread that uses CUDA. */
+static CUresult call_host(const struct work *work, CUcontext context)
 {
+    CUresult status = work->type == WORK_CALLBACK ? context_synchronize(context) : CUDA_SUCCESS;
+
+    context_flush_output(context);
+    driver_unlock();
+    if (work->type == WORK_CALLBACK)
+        work->callback.function(work->callback.handle, status, work->callback.data);
+    else
+        work->host.fn(work->host.userData);
+    driver_lock();
+    return CUDA_SUCCESS;
+}
+
+CUresult work_run(const struct work *work, const struct driver_place *place,
+                  struct kernel_run **paused)
+{
+    if (work->type == WORK_CALLBACK)
+        return call_host(work, place->context);
     switch (work->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-        return kernel_run(&work->kernel, place);
+        return kernel_run(&work->kernel, place, paused);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
         return copy_run(&work->copy, place);
     case CU_GRAPH_NODE_TYPE_MEMSET:
         return fill_run(&work->fill, place);
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
         return event_run(work->event);
-    case CU_GRAPH_NODE_TYPE_GRAPH:
-        return graph_run(work->child, place);
+    case CU_GRAPH_NODE_TYPE_MEM_FREE:
+        return memory_free(work->freed);
     case CU_GRAPH_NODE_TYPE_HOST:
-        context_flush_output(place->context);
-        work->host.fn(work->host.userData);
-        return CUDA_SUCCESS;
-    default: /* nothing is ever left to wait for */
+        return call_host(work, place->context);
+    default: /* the rest only orders other work */
         return CUDA_SUCCESS;
     }
 }
 
+static bool is_legacy(CUstream stream)
+{
+    return stream == stream->object.context->legacy_stream;
+}
+
+/* The legacy stream and the blocking streams wait for each other's work. */
+static ticket implied_work(CUstream stream)
+{
+    CUcontext context = stream->object.context;
+
+    if (is_legacy(stream))
+        return context->blocking_work;
+    if (stream->flags & CU_STREAM_NON_BLOCKING || !context->legacy_stream)
+        return 0;
+    return context->legacy_stream->newest;
+}
+
+static struct driver_place stream_place(CUstream stream)
+{
+    struct driver_place place = context_place(stream->object.context);
+
+    place.stream_id = stream->object.id;
+    return place;
+}
+
+CUresult stream_follow(CUstream stream, ticket work)
+{
+    struct driver_place place = stream_place(stream);
+    CUresult result = backlog_join(&stream->newest, work, &place);
+
+    if (is_legacy(stream) || stream->flags & CU_STREAM_NON_BLOCKING)
+        return result;
+    return result ?: backlog_join(&place.context->blocking_work, work, &place);
+}
+
 CUresult stream_submit(CUstream stream, const struct work *work)
 {
-    CUresult result = stream_resolve(&stream);
+    backlog_make_room();
 
+    CUresult result = stream_resolve(&stream);
     if (result != CUDA_SUCCESS)
         return result;
     if (stream->capture)
         return capture_add(stream, work);
 
-    CUcontext context = stream->object.context;
-    struct driver_place place = context_place(context);
-    place.stream_id = stream->object.id;
-    if (stream == context->legacy_stream)
-        result = capture_forbid_legacy_work(context);
-    return result ?: context->fault ?: work_run(work, &place);
+    struct driver_place place = stream_place(stream);
+    ticket after[] = {stream->newest, implied_work(stream)}, done = 0;
+    if (is_legacy(stream))
+        result = capture_forbid_legacy_work(place.context);
+    if (work->type != WORK_CALLBACK)
+        result = result ?: place.context->fault;
+    result = result ?: backlog_submit(work, &place, after, COUNT_OF(after), &done);
+    /* A host function runs unlocked, so another thread may have destroyed the stream by now. */
+    if (done && object_find(&stream_kind, stream))
+        result = stream_follow(stream, done) ?: result;
+    return result;
+}
+
+CUresult stream_wait(CUstream stream)
+{
+    ticket own = stream->newest, implied = implied_work(stream);
+
+    return backlog_wait(own) ?: backlog_wait(implied);
 }
 
 static CUresult synchronize(CUstream stream)
 {
+    CUcontext context = stream->object.context;
+
     if (stream->capture)
         return capture_spoil(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
-    return context_synchronize(stream->object.context);
+    /* Unlike the legacy stream, another waits for implied work only through work of its own. */
+    return (is_legacy(stream) ? stream_wait(stream) : backlog_wait(stream->newest))
+               ?: context_synchronize(context);
+}
+
+static CUresult query(CUstream stream)
+{
+    bool busy =
+        backlog_holds(stream->newest) || (is_legacy(stream) && backlog_holds(implied_work(stream)));
+
+    return busy && !stream->capture ? CUDA_ERROR_NOT_READY : synchronize(stream);
 }
 
 CUresult stream_submit_and_wait(const struct work *work)
 {
     CUstream stream = NULL;
 
-    return stream_resolve(&stream) ?: synchronize(stream) ?: stream_submit(stream, work);
+    return stream_resolve(&stream) ?: synchronize(stream) ?: stream_submit(stream, work) ?: backlog_wait(stream->newest);
 }
 
 static CUresult destroy(CUstream stream)
@@ -119,29 +197,12 @@ static CUresult destroy(CUstream stream)
     return CUDA_SUCCESS;
 }
 
-/* The function runs outside the lock, since it may wait for a thread that uses CUDA. */
-static CUresult call_host(CUstream stream, CUhostFn function, void *data)
-{
-    if (stream->capture)
-        return capture_add(stream,
-                           &(struct work){CU_GRAPH_NODE_TYPE_HOST, .host = {function, data}});
-    context_flush_output(stream->object.context);
-    driver_unlock();
-    function(data);
-    driver_lock();
-    return CUDA_SUCCESS;
-}
-
 static CUresult call_back(CUstream handle, CUstream stream, CUstreamCallback callback, void *data)
 {
-    CUresult status = synchronize(stream);
-
     if (stream->capture)
-        return status;
-    driver_unlock();
-    callback(handle, status, data);
-    driver_lock();
-    return CUDA_SUCCESS;
+        return capture_spoil(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+    return stream_submit(stream,
+                         &(struct work){WORK_CALLBACK, .callback = {callback, handle, data}});
 }
 
 /* Evaluates the body with `stream`, which is what `handle` names. */
@@ -157,7 +218,7 @@ FORWARD(cuStreamCreateWithPriority, (CUstream *handle, unsigned flags, int prior
         WITH_CONTEXT(create(handle, flags, priority)))
 FORWARD(cuStreamDestroy_v2, (CUstream handle), WITH_DRIVER(destroy(handle), .arguments = {handle}))
 FORWARD(cuStreamSynchronize, (CUstream handle), WITH_STREAM(synchronize(stream)))
-FORWARD(cuStreamQuery, (CUstream handle), WITH_STREAM(synchronize(stream)))
+FORWARD(cuStreamQuery, (CUstream handle), WITH_STREAM(query(stream)))
 FORWARD(cuStreamGetFlags, (CUstream handle, unsigned *flags), WITH_STREAM(PUT(flags, stream->flags)))
 FORWARD(cuStreamGetPriority, (CUstream handle, int *priority),
         WITH_STREAM(PUT(priority, stream->priority)))
@@ -173,7 +234,8 @@ FORWARD(cuStreamSetAttribute,
         (CUstream handle, UNREAD CUstreamAttrID attribute, const CUstreamAttrValue *value),
         WITH_STREAM(REQUIRE(value)))
 FORWARD(cuLaunchHostFunc, (CUstream handle, CUhostFn function, void *data),
-        WITH_STREAM(REQUIRE(function) ?: call_host(stream, function, data)))
+        WITH_STREAM(REQUIRE(function) ?:
+                        stream_submit(stream, &(struct work){CU_GRAPH_NODE_TYPE_HOST, .host = {function, data}})))
 FORWARD(cuStreamAddCallback, (CUstream handle, CUstreamCallback callback, void *data, unsigned flags),
         WITH_STREAM(REQUIRE(callback && flags == 0) ?: call_back(handle, stream, callback, data)))
 /* clang-format on */

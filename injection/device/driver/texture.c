@@ -1,5 +1,6 @@
 /* Arrays, and the texture and surface objects that kernels read them through. */
 #include "injection/device/driver/texture.h"
+#include "injection/device/driver/backlog.h"
 
 static const struct channel_format {
     CUarray_format format;
@@ -216,7 +217,7 @@ FORWARD(cuArray3DCreate_v2, (CUarray *array, const CUDA_ARRAY3D_DESCRIPTOR *shap
         WITH_CONTEXT(create_array(array, shape)))
 FORWARD(cuArray3DGetDescriptor_v2, (CUDA_ARRAY3D_DESCRIPTOR *shape, CUarray array),
         WITH_CONTEXT(CHECK_HANDLE(&array_kind, array) ?: PUT(shape, array->shape)))
-FORWARD(cuArrayDestroy, (CUarray array), WITH_CONTEXT(object_destroy_handle(&array_kind, array)))
+FORWARD(cuArrayDestroy, (CUarray array), WITH_IDLE_CONTEXT(object_destroy_handle(&array_kind, array)))
 
 FORWARD(cuTexObjectCreate,
         (CUtexObject *texture, const CUDA_RESOURCE_DESC *resource,

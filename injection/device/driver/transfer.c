@@ -120,9 +120,26 @@ CUresult fill_run(const CUDA_MEMSET_NODE_PARAMS *fill, const struct driver_place
 /* Stands for the stream of a call that waits. */
 #define WAIT ((CUstream)-1)
 
+static bool is_pageable(CUmemorytype type, const void *host, CUdeviceptr device)
+{
+    return type != CU_MEMORYTYPE_ARRAY &&
+           !allocation_find(type == CU_MEMORYTYPE_HOST ? (CUdeviceptr)host : device);
+}
+
 static CUresult submit(const struct work *work, CUstream stream)
 {
-    return stream == WAIT ? stream_submit_and_wait(work) : stream_submit(stream, work);
+    const CUDA_MEMCPY3D *copy = &work->copy;
+
+    if (stream == WAIT)
+        return stream_submit_and_wait(work);
+
+    CUresult result = stream_resolve(&stream);
+    /* The program may reuse pageable memory as soon as the call returns. */
+    if (!result && !stream->capture &&
+        (is_pageable(copy->srcMemoryType, copy->srcHost, copy->srcDevice) ||
+         is_pageable(copy->dstMemoryType, copy->dstHost, copy->dstDevice)))
+        result = stream_wait(stream);
+    return result ?: stream_submit(stream, work);
 }
 
 static CUresult copy_3d(const CUDA_MEMCPY3D *copy, CUstream stream)

@@ -6,18 +6,23 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "injection/device/blas/blas.h"
 #include "injection/device/driver/owner.h"
 #include "injection/device/profiling/launch_limit.h"
 #include "injection/device/profiling/progress.h"
 #include "injection/device/profiling/record.h"
 #include "injection/device/profiling/samples.h"
+#include "injection/device/profiling/waiting.h"
 #include "injection/device/runtime/owner.h"
 #include "injection/recorder/nvtx.h"
 #include "injection/recorder/recorder.h"
 
 /* No runtime refuses a driver for being newer than itself. */
 enum { DRIVER_VERSION = 13090 };
+
+/* Another thread of the program may be about to write what a kernel waits for. */
+#define PATIENCE_NS (10 * SECOND_NS)
 
 /* The newest architectures that code was built for. */
 struct built_for {
@@ -70,13 +75,16 @@ static void configure(struct driver_settings *settings)
     settings->arch = arch ?: settings->arch;
     settings->arch_is_a_guess = arch == 0;
     settings->sample_blocks = given->sample_blocks;
+    settings->patience_ns =
+        given->deadline_ms ? (int64_t)given->deadline_ms * MILLISECOND_NS : PATIENCE_NS;
     settings->threads = (unsigned)given->threads;
 }
 
 static void drain(bool ending)
 {
-    (void)ending;
     samples_drain();
+    if (ending)
+        waiting_note();
 }
 
 /* Once in each process: a parent that was only refused a call leaves its children free to start. */
@@ -101,10 +109,17 @@ static bool kernel_begins(const struct driver_launch *launch)
     return launch_limit_admits(launch);
 }
 
+static void kernel_paused(bool advanced, const char *where)
+{
+    progress_end();
+    waiting_paused(advanced, where);
+}
+
 static void kernel_ended(const struct driver_launch *launch, const struct sim_result *result,
                          enum cause failure)
 {
     progress_end();
+    waiting_kernel_ended();
     if (result || failure)
         record_kernel_ended(launch, result, failure);
 }
@@ -145,6 +160,10 @@ const struct driver_owner driver_owner = {
     .initialize = initialize,
     .kernel_begins = kernel_begins,
     .kernel_continues = progress_continues,
+    .kernel_paused = kernel_paused,
+    .wait_begins = progress_begin,
+    .wait_ends = progress_end,
+    .work_queued = nvtx_current_range,
     .kernel_ended = kernel_ended,
     .transferred = record_transfer,
     .profiler_switched = recorder_switch,

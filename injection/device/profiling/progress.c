@@ -1,54 +1,38 @@
 #include "injection/device/profiling/progress.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "analysis/binary/names.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "injection/device/profiling/interrupts.h"
 #include "injection/recorder/recorder.h"
 
 #define TERMINAL_DELAY_NS SECOND_NS
 #define LOG_DELAY_NS (5 * SECOND_NS)
 #define LOG_INTERVAL_LIMIT_NS (60 * SECOND_NS)
-/* A program may catch Ctrl-C in order to finish its step, so a launch gets this long to end. */
-#define INTERRUPT_GRACE_NS SECOND_NS
 
-/* The driver runs one launch at a time. */
+/* The driver runs one launch at a time, but the host may be waiting meanwhile. */
 static int64_t started_ns, shown_ns;
+static unsigned watchers;
 static bool line_is_open;
-static struct sigaction programs_action;
-static bool watching_interrupts;
-static _Atomic int64_t interrupted_ns;
 
-static void on_interrupt(int signal, siginfo_t *info, void *context)
-{
-    if (interrupted_ns == 0)
-        interrupted_ns = clock_monotonic_ns();
-    if (programs_action.sa_flags & SA_SIGINFO)
-        programs_action.sa_sigaction(signal, info, context);
-    else
-        programs_action.sa_handler(signal);
-}
-
-/* Ctrl-C kills most programs outright. One that only sets a flag, as Python does, would stay. */
 void progress_begin(void)
 {
+    if (watchers++ > 0)
+        return;
     started_ns = clock_monotonic_ns();
     shown_ns = 0;
-    interrupted_ns = 0;
-    watching_interrupts = sigaction(SIGINT, NULL, &programs_action) == 0 &&
-                          programs_action.sa_handler != SIG_DFL &&
-                          programs_action.sa_handler != SIG_IGN;
-    if (watching_interrupts) {
-        struct sigaction ours = programs_action;
+    interrupts_watch();
+}
 
-        ours.sa_flags |= SA_SIGINFO;
-        ours.sa_sigaction = on_interrupt;
-        sigaction(SIGINT, &ours, NULL);
-    }
+void progress_make_printable(char *text)
+{
+    for (char *letter = text; letter && *letter; letter++)
+        if (*letter < ' ' || *letter > '~')
+            *letter = '?';
 }
 
 static void show(const char *mangled_name, uint64_t done, uint64_t blocks, int64_t elapsed_ns,
@@ -60,9 +44,7 @@ static void show(const char *mangled_name, uint64_t done, uint64_t blocks, int64
     double seconds = (double)elapsed_ns / SECOND_NS;
 
     name = name ? name_without_arguments(&scratch, name) : NULL;
-    for (char *letter = name; letter && *letter; letter++)
-        if (*letter < ' ' || *letter > '~')
-            *letter = '?';
+    progress_make_printable(name);
     text_printf(&line, "%swarpstat: simulating %.24s: %" PRIu64 " of %" PRIu64 " blocks in %.0f s",
                 terminal ? "\r" : "", name ?: "a kernel", done, blocks, seconds);
     if (done > 0)
@@ -88,18 +70,17 @@ bool progress_continues(const struct driver_launch *launch, uint64_t blocks_done
             shown_ns = elapsed_ns;
         }
     }
-    return interrupted_ns == 0 || now_ns - interrupted_ns < INTERRUPT_GRACE_NS;
+    return interrupts_allow_more();
 }
 
 void progress_end(void)
 {
     static const char erase[] = "\r\033[K";
-    struct sigaction current;
 
+    if (--watchers > 0)
+        return;
     if (line_is_open)
         file_write_all(STDERR_FILENO, erase, sizeof erase - 1);
     line_is_open = false;
-    if (watching_interrupts && sigaction(SIGINT, NULL, &current) == 0 &&
-        current.sa_sigaction == on_interrupt)
-        sigaction(SIGINT, &programs_action, NULL);
+    interrupts_unwatch();
 }

@@ -24,7 +24,6 @@ struct known_shape {
 
 static struct arena arena;
 static struct map kernels_by_place, kernels_by_code, shapes, ptx_hashes;
-static struct known_shape *running; /* NULL while the launch in progress is not being recorded */
 
 /* The key's value, zeroed if it is new. NULL when memory runs out. */
 static void *remember(struct map *map, const void *key, size_t key_size, size_t size)
@@ -166,10 +165,11 @@ void record_kernel_begins(const struct driver_launch *launch)
 {
     int64_t now_ns = clock_wall_ns();
 
-    running = NULL;
+    *launch->owners_data = NULL;
     if (!is_recording(now_ns))
         return;
-    running = find_shape(launch);
+
+    struct known_shape *running = *launch->owners_data = find_shape(launch);
     if (!running) {
         recorder_count_losses(1, 0);
         return;
@@ -177,7 +177,7 @@ void record_kernel_begins(const struct driver_launch *launch)
 
     struct launch_record record = {
         .shape_id = running->samples.shape_id,
-        .range_id = nvtx_current_range(),
+        .range_id = launch->place.was_queued ? launch->place.owners_tag : nvtx_current_range(),
         .stream = launch->place.stream_id,
         .timing = TIMING_NONE,
         .in_graph = launch->place.graph_id != 0,
@@ -191,6 +191,7 @@ void record_kernel_ended(const struct driver_launch *launch, const struct sim_re
                          enum cause failure)
 {
     static bool sampling_noted;
+    struct known_shape *running = *launch->owners_data; /* NULL if it is not being recorded */
 
     if (running)
         samples_add(&running->samples, result, launch->kernel->executed, failure,
