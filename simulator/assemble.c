@@ -164,6 +164,8 @@ static bool assemble_basic_block(struct assembler *assembler, const struct ir_bl
     const struct ir_instruction *instructions = ir_block_start(assembler->function, block);
     size_t count = 0;
 
+    if (!block->instruction_count)
+        return true;
     for (uint32_t i = 0; i < block->instruction_count; i++) {
         count += needs_op(&instructions[i]);
         assembler->executable->order_matters |= instructions[i].opcode == IR_FENCE;

@@ -48,6 +48,7 @@ struct ir_table {
         uint64_t addend;
     } * addresses; /* by offset */
     uint32_t address_count;
+    bool is_parameters; /* its bytes are the launch's */
 };
 
 /* ---- Memory ---- */
@@ -63,6 +64,7 @@ enum ir_atomic {
     IR_ATOMIC_DECREMENT,
     IR_ATOMIC_EXCHANGE,
     IR_ATOMIC_COMPARE_AND_SWAP,
+    IR_ATOMIC_ARRIVE, /* at an mbarrier in the form that sm_80 gives it */
 };
 
 /* Which lanes of an atomic on one address become a single operation. */

@@ -93,9 +93,23 @@ void ir_begin_source(struct ir_builder *ir, uint32_t origin, ir_value guard, boo
     ir->guard_is_negated = is_negated;
 }
 
-void ir_take_back(struct ir_builder *ir, size_t count)
+void ir_take_back(struct ir_builder *ir, uint32_t block, size_t count)
 {
-    ir->function->instructions.count = MAX(count, open_block(ir)->first_instruction);
+    struct ir_function *function = ir->function;
+
+    /* The blocks that have been opened since are left empty, and out of reach. */
+    for (uint32_t index = function->blocks.items[block].next.to;
+         ir->block != block && index != IR_NONE;) {
+        struct ir_block *later = &function->blocks.items[index];
+
+        if (later->first_instruction < count)
+            break;
+        index = later->next.to;
+        *later = (struct ir_block){.next.to = IR_NONE};
+    }
+    function->instructions.count = count;
+    ir->block = block;
+    open_block(ir)->target_count = 0;
 }
 
 static void append(struct ir_builder *ir, const struct ir_instruction *form,

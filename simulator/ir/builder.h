@@ -71,8 +71,8 @@ static inline enum ir_width ir_width_of(const struct ir_builder *ir, ir_value va
 
 /* Starts a source instruction. `guard` may be IR_NONE. */
 void ir_begin_source(struct ir_builder *ir, uint32_t origin, ir_value guard, bool is_negated);
-/* Drops what the open block has beyond the function's first `count` instructions. */
-void ir_take_back(struct ir_builder *ir, size_t count);
+/* Goes back to when `block` was open and the function had `count` instructions. */
+void ir_take_back(struct ir_builder *ir, uint32_t block, size_t count);
 
 /* Adds an instruction, under the guard. One that ends its block is followed by a new block. */
 void ir_emit(struct ir_builder *ir, const struct ir_instruction *form, struct ir_values results,

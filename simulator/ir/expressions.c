@@ -74,16 +74,59 @@ static bool is_identity(const struct ir_builder *ir, enum ir_opcode opcode, enum
     }
 }
 
+/* IR_NONE unless both are literals, and the operation is one that addresses are made of. */
+static ir_value fold(struct ir_builder *ir, enum ir_opcode opcode, enum ir_type type, ir_value a,
+                     ir_value b)
+{
+    enum ir_width width = ir_type_width(type);
+    uint64_t x, y;
+
+    if (!ir_type_is_integer(type) || !ir_is_literal(ir->function, a, &x) ||
+        !ir_is_literal(ir->function, b, &y))
+        return IR_NONE;
+    switch (opcode) {
+    case IR_ADD:
+        return ir_literal(ir, width, x + y);
+    case IR_SUB:
+        return ir_literal(ir, width, x - y);
+    case IR_MUL:
+        return ir_literal(ir, width, x * y);
+    case IR_AND:
+        return ir_literal(ir, width, x & y);
+    case IR_SHL:
+        return ir_literal(ir, width, y < ir_types[type].bits ? x << y : 0);
+    default:
+        return IR_NONE;
+    }
+}
+
 ir_value ir_binary(struct ir_builder *ir, enum ir_opcode opcode, enum ir_type type, ir_value a,
                    ir_value b)
 {
+    ir_value folded = fold(ir, opcode, type, a, b);
     bool commutes = opcode != IR_SUB && opcode != IR_SHL && opcode != IR_SHR;
 
+    if (folded != IR_NONE)
+        return folded;
     if (is_identity(ir, opcode, type, b))
         return a;
     if (commutes && is_identity(ir, opcode, type, a))
         return b;
     return ir_operation(ir, opcode, type, IR_VALUES(a, b));
+}
+
+ir_value ir_snapshot(struct ir_builder *ir, ir_value value)
+{
+    return ir_unary(ir, IR_MOVE, type_holding(ir, value), value);
+}
+
+ir_value ir_negate(struct ir_builder *ir, enum ir_type type, ir_value a)
+{
+    uint64_t bits;
+
+    if (type == IR_F32 && ir_is_literal(ir->function, a, &bits))
+        return ir_u32(ir, bits ^ 1U << 31);
+    return ir_unary(ir, IR_NEG, type, a);
 }
 
 ir_value ir_not(struct ir_builder *ir, ir_value a)
@@ -202,16 +245,28 @@ ir_value ir_convert(struct ir_builder *ir, struct ir_instruction form, ir_value 
 
 ir_value ir_pack_words(struct ir_builder *ir, ir_value low, ir_value high)
 {
+    uint64_t x, y;
+
+    if (ir_is_literal(ir->function, low, &x) && ir_is_literal(ir->function, high, &y))
+        return ir_u64(ir, y << 32 | x);
     return ir_compute(ir, IR_FORM(IR_PACK_WORDS), IR_VALUES(low, high));
 }
 
 ir_value ir_low_word(struct ir_builder *ir, ir_value pair)
 {
+    uint64_t bits;
+
+    if (ir_is_literal(ir->function, pair, &bits))
+        return ir_u32(ir, bits);
     return ir_compute(ir, IR_FORM(IR_LOW_WORD), IR_VALUES(pair));
 }
 
 ir_value ir_high_word(struct ir_builder *ir, ir_value pair)
 {
+    uint64_t bits;
+
+    if (ir_is_literal(ir->function, pair, &bits))
+        return ir_u32(ir, bits >> 32);
     return ir_compute(ir, IR_FORM(IR_HIGH_WORD), IR_VALUES(pair));
 }
 

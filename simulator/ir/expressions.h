@@ -11,6 +11,9 @@ ir_value ir_binary(struct ir_builder *ir, enum ir_opcode opcode, enum ir_type ty
 ir_value ir_operation(struct ir_builder *ir, enum ir_opcode opcode, enum ir_type type,
                       struct ir_values sources);
 
+/* A copy, which assigning to the original neither changes nor uses up. */
+ir_value ir_snapshot(struct ir_builder *ir, ir_value value);
+ir_value ir_negate(struct ir_builder *ir, enum ir_type type, ir_value a);
 ir_value ir_not(struct ir_builder *ir, ir_value a);
 ir_value ir_select(struct ir_builder *ir, ir_value condition, ir_value if_true, ir_value if_false);
 /* Any function of three words, or of three predicates. */

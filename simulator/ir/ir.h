@@ -154,7 +154,9 @@ struct ir_edge {
     bool is_backward;
 };
 
-/* Straight-line code, in which no lane joins or leaves. Its last instruction says how it ends. */
+/* Straight-line code, in which no lane joins or leaves. Its last instruction says how it ends.
+ * One that nothing leads to may be empty.
+ */
 struct ir_block {
     uint32_t first_instruction, instruction_count;
     uint32_t source_instructions; /* that it stands for */

@@ -48,6 +48,20 @@ static bool is_less(enum ir_type type, uint64_t a, uint64_t b)
                             : a < b;
 }
 
+/*
+ * The upper word counts arrivals up from minus their number, and carries into its top bit, the
+ * phase. It then starts again from the lower word's 30 bits.
+ */
+static uint64_t after_arrival(uint64_t state)
+{
+    const uint32_t phase = 1U << 31;
+    uint32_t expected = state, pending = (state >> 32) + 1;
+
+    if (!(pending & ~phase))
+        pending |= (expected | phase >> 1) & ~phase;
+    return (uint64_t)pending << 32 | expected;
+}
+
 uint64_t atomic_apply(enum ir_atomic operation, enum ir_type type, uint64_t old, uint64_t b,
                       uint64_t c)
 {
@@ -70,6 +84,8 @@ uint64_t atomic_apply(enum ir_atomic operation, enum ir_type type, uint64_t old,
         return old >= b ? 0 : old + 1;
     case IR_ATOMIC_DECREMENT:
         return old == 0 || old > b ? b : old - 1;
+    case IR_ATOMIC_ARRIVE:
+        return after_arrival(old);
     case IR_ATOMIC_EXCHANGE:
         return b;
     default:

@@ -91,3 +91,11 @@ void run_election(struct warp *warp, const struct op *op)
     }
     op_predicate(warp, op, 1) = chosen;
 }
+
+void run_broadcast(struct warp *warp, const struct op *op)
+{
+    uint32_t value = first_lane_value(warp, op, 0), *results = op_u32(warp, op, 0);
+
+    for (unsigned lane = 0; lane < WARP_LANES; lane++)
+        results[lane] = value;
+}

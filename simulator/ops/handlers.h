@@ -8,7 +8,7 @@ op_handler run_special_32, run_special_64, run_look_up, run_sleep, run_yield;
 op_handler run_unsupported, run_trap;
 
 /* collective.c */
-op_handler run_vote, run_match, run_warp_reduce, run_election;
+op_handler run_vote, run_match, run_warp_reduce, run_election, run_broadcast;
 
 /* atomic.c */
 op_handler run_atomic, run_wide_atomic;

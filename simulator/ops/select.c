@@ -226,6 +226,7 @@ static op_handler *handler_for(struct selector *selector)
         [IR_MATCH] = run_match,
         [IR_REDUCE] = run_warp_reduce,
         [IR_ELECT] = run_election,
+        [IR_BROADCAST] = run_broadcast,
         [IR_MATRIX_TRANSPOSE] = run_matrix_transpose,
         [IR_TRAP] = run_trap,
     };

@@ -72,9 +72,11 @@ void run_sleep(struct warp *warp, const struct op *op)
     state_of(warp)->has_slept = true;
 }
 
+/* Machine code does not mark a volatile load of shared memory, but a loop around one yields. */
 void run_yield(struct warp *warp, const struct op *op)
 {
     (void)op;
+    warp_polled(warp, 0);
     state_of(warp)->yielding |= warp->mask;
 }
 
@@ -101,7 +103,8 @@ static uint32_t table_word(const struct run *run, const struct ir_table *table, 
         return (base + address->addend) >> 8 * (offset - address->offset);
     }
     if (offset < table->size)
-        memcpy(&word, table->bytes + offset, MIN(sizeof word, table->size - offset));
+        memcpy(&word, (table->is_parameters ? run->launch->parameters : table->bytes) + offset,
+               MIN(sizeof word, table->size - offset));
     return word;
 }
 

@@ -4,6 +4,8 @@
 /* What a scaling and an addition of its result become, or IR_NOP. */
 static enum ir_opcode fused_opcode(const struct ir_instruction *scaling)
 {
+    if (scaling->opcode == IR_MUL && ir_type_is_integer(scaling->type))
+        return IR_MAD;
     if (scaling->opcode == IR_MUL_WIDE)
         return IR_MAD_WIDE;
     return scaling->opcode == IR_SHL ? IR_SHL_ADD : IR_NOP;
@@ -41,7 +43,7 @@ static bool fuse_into(struct writes *writes, struct ir_instruction *sum)
 bool fuse_instructions(struct ir_function *function)
 {
     struct writes writes;
-    bool fits = writes_start(&writes, function, 0);
+    bool fits = writes_start(&writes, function);
 
     for (uint32_t i = 0; fits && i < function->instructions.count; i++) {
         struct ir_instruction *instruction = &function->instructions.items[i];

@@ -40,6 +40,8 @@ static origin_set origins_of_results(const struct ir_function *function,
     case IR_MAD_WIDE:
     case IR_SHL_ADD:
         return origins[sources[2]];
+    case IR_BROADCAST:
+        return origins[sources[0]];
     default:
         break;
     }

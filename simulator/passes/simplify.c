@@ -54,18 +54,6 @@ static ir_value made_from(const struct simplifier *simplifier, ir_value value,
                                             : IR_NONE;
 }
 
-/* The stack pointer is such a sum, and its accesses can be told apart once it is known. */
-static ir_value sum_of_literals(struct ir_function *function, const ir_value *sources)
-{
-    struct ir_value_info sum = function->values.items[sources[0]];
-    uint64_t a, b;
-
-    if (!ir_is_literal(function, sources[0], &a) || !ir_is_literal(function, sources[1], &b))
-        return IR_NONE;
-    sum.constant.addend = (uint32_t)(a + b);
-    return array_push(&function->values, sum) ? function->values.count - 1 : IR_NONE;
-}
-
 /* A value that already holds the instruction's result, or IR_NONE. */
 static ir_value fold(const struct simplifier *simplifier, const struct ir_instruction *instruction)
 {
@@ -80,9 +68,6 @@ static ir_value fold(const struct simplifier *simplifier, const struct ir_instru
         return made_from(simplifier, sources[0], IR_PACK_WORDS, 0);
     case IR_HIGH_WORD:
         return made_from(simplifier, sources[0], IR_PACK_WORDS, 1);
-    case IR_ADD:
-        return instruction->type == IR_U32 ? sum_of_literals(simplifier->function, sources)
-                                           : IR_NONE;
     default:
         return IR_NONE;
     }
@@ -147,7 +132,7 @@ bool simplify_function(struct ir_function *function)
 {
     struct simplifier simplifier = {function};
 
-    if (!writes_start(&simplifier.writes, function, function->instructions.count))
+    if (!writes_start(&simplifier.writes, function))
         return false;
     for (uint32_t i = 0; i < function->instructions.count; i++) {
         struct ir_instruction *instruction = &function->instructions.items[i];

@@ -1,9 +1,9 @@
 #include "simulator/passes/writes.h"
 
-bool writes_start(struct writes *writes, struct ir_function *function, size_t extra_values)
+bool writes_start(struct writes *writes, struct ir_function *function)
 {
-    *writes = (struct writes){function, .values = calloc(function->values.count + extra_values + 1,
-                                                         sizeof *writes->values)};
+    *writes = (struct writes){function,
+                              .values = calloc(function->values.count + 1, sizeof *writes->values)};
     if (!writes->values)
         return false;
     array_each (instruction, &function->instructions) {

@@ -13,8 +13,8 @@ struct writes {
     uint32_t last_at_home[IR_MAX_REGISTERS];
 };
 
-/* Leaves room for `extra_values` more. False when memory runs out. The caller frees `values`. */
-bool writes_start(struct writes *writes, struct ir_function *function, size_t extra_values);
+/*  False when memory runs out. The caller frees `values`. */
+bool writes_start(struct writes *writes, struct ir_function *function);
 /* Call for each instruction in turn, once it has been dealt with. */
 void writes_note(struct writes *writes, uint32_t instruction);
 

@@ -2,4 +2,4 @@ add_executable(isa-print print.c)
 target_link_libraries(isa-print PRIVATE warpstat_isa)
 
 add_executable(isa-survey survey.c)
-target_link_libraries(isa-survey PRIVATE warpstat_binary warpstat_isa)
+target_link_libraries(isa-survey PRIVATE warpstat_bridge)

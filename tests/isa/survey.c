@@ -8,9 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "analysis/binary/cubin_contents.h"
 #include "analysis/binary/scan.h"
 #include "base/hash.h"
+#include "injection/bridge/machine_code.h"
 #include "isa/isa.h"
 
 struct slot {
@@ -22,19 +22,9 @@ struct survey {
     uint64_t seed;
     size_t slots_per_code;
     struct slot *slots[ISA_LAST_ARCH + 1]; /* NULL for an architecture that is not wanted */
+    struct unpacker unpacker;
     bool failed;
 };
-
-/* What keeps the code from running, or NULL. */
-static const char *find_blocker(unsigned arch, struct bytes code)
-{
-    struct isa_instruction instruction;
-
-    for (size_t at = 0; at + ISA_INSTRUCTION_BYTES <= code.size; at += ISA_INSTRUCTION_BYTES)
-        if (!isa_decode(arch, code.data + at, &instruction))
-            return isa_opcode_name(instruction.opcode);
-    return NULL;
-}
 
 static void sample(struct survey *survey, unsigned arch, struct bytes code)
 {
@@ -52,42 +42,41 @@ static void sample(struct survey *survey, unsigned arch, struct bytes code)
     }
 }
 
-struct unit_verdict {
-    struct offset_list callees;
-    const char *blocker;
-};
+static void print_blockers(struct sim_module *module, unsigned arch)
+{
+    for (size_t i = 0; i < sim_module_kernel_count(module); i++) {
+        struct error why;
+        bool can_run = sim_kernel_can_run(sim_module_kernel(module, i), false, &why);
+
+        printf("kernel %u %s\n", arch, can_run ? "-" : strrchr(why.message, ' ') + 1);
+    }
+}
 
 static bool survey_cubin(void *context, const struct scan_place *place,
                          const struct image_entry *entry, struct cubin *cubin, struct error *err)
 {
-    (void)place;
-    unsigned arch = entry->arch.number;
-    size_t count = cubin_unit_count(cubin);
-    struct arena arena = {0};
-    struct unit_verdict *units = arena_new(&arena, struct unit_verdict, count + 1);
-    bool ok = units != NULL;
+    (void)place, (void)cubin;
+    struct survey *survey = context;
+    struct bytes bytes;
 
-    for (uint32_t i = 0; ok && i < count; i++) {
-        struct cubin_unit unit;
-        struct cubin_section code;
+    if (!image_unpack(entry, &survey->unpacker, &bytes, err))
+        return false;
 
-        ok = cubin_read_unit(cubin, i, &arena, &unit) &&
-             cubin_read_section(cubin, unit.code_section, &arena, &code);
-        if (ok) {
-            units[i] = (struct unit_verdict){unit.callees, find_blocker(arch, code.content)};
-            sample(context, arch, code.content);
-        }
+    struct sim_machine_code *code = machine_code_open(bytes.data, bytes.size, err);
+    struct sim_module *module = code ? sim_module_load_machine_code(code, err) : NULL;
+
+    if (module)
+        print_blockers(module, entry->arch.number);
+    for (uint32_t i = 0; module && i < code->section_count; i++) {
+        const struct sim_code_section *section = code->section(code, i, NULL);
+
+        if (section)
+            sample(survey, entry->arch.number,
+                   (struct bytes){section->code.bytes, section->code.size});
     }
-    for (size_t kernel = 0; ok && kernel < cubin_kernel_count(cubin); kernel++) {
-        const struct unit_verdict *own = &units[cubin_kernel_entry(cubin, kernel).unit];
-        const char *blocker = own->blocker;
-
-        for (size_t i = 0; !blocker && i < own->callees.count; i++)
-            blocker = units[own->callees.items[i]].blocker;
-        printf("kernel %u %s\n", arch, blocker ? blocker : "-");
-    }
-    arena_free(&arena);
-    return ok || error_no_memory(err);
+    sim_module_free(module);
+    machine_code_close(code);
+    return module;
 }
 
 static bool is_wanted(void *context, const struct scan_place *place,

@@ -27,22 +27,16 @@ static ir_value part_of(struct ir_builder *ir, ir_value whole, unsigned first_bi
     return ir_shift_right(ir, whole, first_bit % 32);
 }
 
-/* A copy, which assigning to a register neither changes nor uses up. */
-static ir_value snapshot(struct ir_builder *ir, ir_value value)
-{
-    return ir_unary(ir, IR_MOVE, ir_width_of(ir, value) == IR_WIDTH_64 ? IR_U64 : IR_U32, value);
-}
-
 static void unpack(struct lowering *lowering, const struct ptx_operand *elements, unsigned count,
                    unsigned bits, ir_value whole)
 {
     struct ir_builder *ir = lowering->ir;
     enum ir_type type = ir_integer_type(bits / count, false);
 
-    whole = snapshot(ir, whole);
+    whole = ir_snapshot(ir, whole);
     for (unsigned i = 0; i < count; i++)
         write_operand(lowering, &elements[i], type,
-                      snapshot(ir, count == 1 ? whole : part_of(ir, whole, i * bits / count)));
+                      ir_snapshot(ir, count == 1 ? whole : part_of(ir, whole, i * bits / count)));
 }
 
 static bool can_split(const struct ptx_operand *operand, unsigned bits)
@@ -76,7 +70,7 @@ static void move_vector(struct lowering *lowering, unsigned count)
     expect(lowering, lowering->type != IR_PRED);
     add_sources(lowering, &copies, &lowering->operands[1], lowering->type, count);
     for (unsigned i = 0; i < count; i++)
-        copies.items[i] = snapshot(lowering->ir, copies.items[i]);
+        copies.items[i] = ir_snapshot(lowering->ir, copies.items[i]);
     for (unsigned i = 0; i < count; i++)
         write_operand(lowering, &to[i], lowering->type, copies.items[i]);
 }

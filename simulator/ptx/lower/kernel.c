@@ -101,6 +101,7 @@ static void lower_instruction(struct lowering *lowering, uint32_t index)
                     instruction->guard_negated);
 
     size_t kept = lowering->ir->function->instructions.count;
+    uint32_t block = lowering->ir->block;
 
     lowering->instruction = instruction;
     lowering->operands = instruction->operands;
@@ -111,7 +112,7 @@ static void lower_instruction(struct lowering *lowering, uint32_t index)
     lowering->late_result_count = 0;
     if (try_lowering(lowering))
         return;
-    ir_take_back(lowering->ir, kept);
+    ir_take_back(lowering->ir, block, kept);
     lowering->ir->guard = guard;
     lower_unsupported(lowering);
 }
