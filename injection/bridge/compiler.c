@@ -10,6 +10,8 @@
 #include "schemas/session/environment.h"
 
 #define TIME_LIMIT_NS (600 * SECOND_NS)
+/* Even a tiny kernel costs ptxas 2 ms and 37 KB, whether it is ever launched or not. */
+#define KERNEL_LIMIT 2000
 
 struct build {
     struct arena arena;
@@ -145,6 +147,22 @@ static char needed_suffix(const struct compiler_input *inputs, size_t count)
     return 0;
 }
 
+static size_t count_ptx_kernels(const struct compiler_input *inputs, size_t count)
+{
+    static const char directive[] = ".entry";
+    size_t kernels = 0;
+
+    for (const struct compiler_input *input = inputs; input < inputs + count; input++) {
+        const uint8_t *at = input->content.data, *end = at + input->content.size;
+
+        if (input->kind != INPUT_PTX)
+            continue;
+        for (; (at = memmem(at, end - at, directive, strlen(directive))); at++)
+            kernels++;
+    }
+    return kernels;
+}
+
 static bool build_in_scratch(struct build *build, const struct compiler_input *inputs, size_t count,
                              struct text *cubin, struct error *err)
 {
@@ -168,6 +186,8 @@ bool compiler_build(const struct compiler_input *inputs, size_t count, unsigned 
 {
     struct build build = {.arch = {device, needed_suffix(inputs, count)}, .options = options};
 
+    if (count_ptx_kernels(inputs, count) > KERNEL_LIMIT)
+        return error_set(err, "PTX with more than %d kernels is not compiled", KERNEL_LIMIT);
     build.tools = find_tools(&build.arena);
 
     bool ok = build.tools ? build_in_scratch(&build, inputs, count, cubin, err)

@@ -23,7 +23,8 @@ struct compiler_options {
 
 /*
  * Appends a cubin for an sm_`device` to `cubin`. It has the PTX's lines, and the PTX itself inside
- * it. False where no compiler is installed, or it refuses the code.
+ * it. False where no compiler is installed, it refuses the code, or there are thousands of
+ * kernels.
  */
 bool compiler_build(const struct compiler_input *inputs, size_t count, unsigned device,
                     struct compiler_options options, struct text *cubin, struct error *err);

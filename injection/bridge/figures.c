@@ -2,6 +2,8 @@
 
 #include <stddef.h>
 
+#include "base/text.h"
+
 #define COUNTED(metric, traffic, member)                                    \
     {                                                                       \
         METRIC_##metric, SIM_##traffic, offsetof(struct sim_counts, member) \
@@ -45,18 +47,13 @@ static const enum site_kind site_kinds[SIM_TRAFFIC_COUNT] = {
 static enum cause why_inexact(const struct sim_result *result, enum sim_traffic traffic,
                               enum cause sampled)
 {
-    bool shared = traffic == SIM_SHARED_LOAD || traffic == SIM_SHARED_STORE;
-    bool local = traffic == SIM_LOCAL_LOAD || traffic == SIM_LOCAL_STORE;
-
     if (result->bounds[traffic] == SIM_EXACT)
         return CAUSE_NONE;
     if (result->bounds[traffic] == SIM_AT_LEAST && result->unmodelled)
         return CAUSE_UNCOUNTED_ACCESS;
-    if (result->sampled)
-        return sampled;
-    if (shared && result->is_ptx)
-        return CAUSE_MERGING_DIFFERS;
-    return local && result->is_ptx ? CAUSE_SPILL_TRAFFIC : CAUSE_NONE;
+    if (result->is_ptx && (result->bounds[traffic] == SIM_AT_LEAST || !result->sampled))
+        return CAUSE_RAN_PTX;
+    return result->sampled ? sampled : CAUSE_NONE;
 }
 
 /* A footprint is never the traffic itself: caches take from it, and evictions add to it. */
@@ -109,6 +106,32 @@ void simulation_sample(const struct sim_result *result, enum executed executed, 
     set_dram_figures(result, sampled, figures);
 }
 
+static enum site_kind site_kind(const struct sim_site *site)
+{
+    if (site->is_spill && site->traffic == SIM_LOCAL_LOAD)
+        return SITE_SPILL_LOAD;
+    if (site->is_spill && site->traffic == SIM_LOCAL_STORE)
+        return SITE_SPILL_STORE;
+    return site_kinds[site->traffic];
+}
+
+/* The callers of the site's own line, which may lie some way up the chain. NULL without any. */
+static const char *list_callers(const struct sim_site *site, struct arena *arena)
+{
+    const struct sim_location *at = site->location;
+    struct text callers = {0};
+
+    while (at && (at->file != site->file || at->line != site->line))
+        at = at->inlined_at;
+    while (at && (at = at->inlined_at))
+        text_printf(&callers, "%s%s:%u", callers.length ? "\n" : "", at->file ?: "?", at->line);
+
+    const char *list = callers.length ? arena_strdup(arena, callers.data) : NULL;
+
+    text_free(&callers);
+    return list;
+}
+
 struct site_record *simulation_sites(const struct sim_result *result, struct arena *arena)
 {
     struct site_record *sites = arena_new(arena, struct site_record, result->site_count + 1);
@@ -117,9 +140,10 @@ struct site_record *simulation_sites(const struct sim_result *result, struct are
         const struct sim_site *site = &result->sites[i];
 
         sites[i] = (struct site_record){
-            .kind = site_kinds[site->traffic],
+            .kind = site_kind(site),
             .file = site->file,
             .line = site->line,
+            .inlined_at = list_callers(site, arena),
             .instruction = site->instruction,
             .ptx_line = site->ptx_line,
             .width_bytes = site->lane_bytes,

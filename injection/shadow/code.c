@@ -223,7 +223,8 @@ enum cause code_find(const struct code_request *request, struct code *code, stru
 
     if (loaded && simulated_kernel_use_machine_code(loaded, true))
         code->kernel = loaded;
-    if (code->kernel && !loaded->obstacle)
+    code->obstacle = loaded ? loaded->obstacle : NULL;
+    if (code->kernel && !code->obstacle)
         return CAUSE_NONE;
 
     /* Without PTX the machine code runs all the same: the sample may never reach the obstacle. */

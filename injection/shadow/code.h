@@ -19,6 +19,7 @@ struct code_request {
 
 struct code {
     const struct simulated_kernel *kernel; /* valid until the next code_find */
+    const char *obstacle;                  /* to running the machine code; may be NULL */
     struct arch running;                   /* of the image's cubin, where PTX stands for one */
     bool other_target;                     /* the PTX was not compiled for that architecture */
     uint64_t parsed_bytes; /* of PTX by this call, or as many as would have cost the same */

@@ -153,6 +153,10 @@ static void take_result(struct shadow *shadow, const struct code *code,
     } else if (assumed_variable) {
         doubt_figures(shadow, CAUSE_SHADOW_ASSUMED_VARIABLE);
         error_format(&shadow->detail, "The variable is %s.", assumed_variable);
+    } else if (result->is_ptx) {
+        shadow->caveat = CAUSE_RAN_PTX;
+        if (code->obstacle)
+            error_format(&shadow->detail, "The reason: %s.", code->obstacle);
     }
 }
 

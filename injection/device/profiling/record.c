@@ -14,6 +14,7 @@ enum { SHAPES_WITH_SITES = 256 };
 
 struct known_kernel {
     uint32_t id, shapes;
+    bool ptx_noted;
     struct figures figures;
 };
 
@@ -187,6 +188,20 @@ void record_kernel_begins(const struct driver_launch *launch)
     recorder_add_launches(&record, 1);
 }
 
+static void note_ptx_once(const struct driver_launch *launch)
+{
+    struct known_kernel *kernel = find_kernel(launch);
+    const char *obstacle = launch->kernel->obstacle;
+    struct error detail;
+
+    if (!kernel || kernel->ptx_noted)
+        return;
+    kernel->ptx_noted = true;
+    error_format(&detail, "The reason: %s.", obstacle ?: "");
+    recorder_add_note(
+        &(struct note_record){CAUSE_RAN_PTX, kernel->id, obstacle ? detail.message : NULL});
+}
+
 void record_kernel_ended(const struct driver_launch *launch, const struct sim_result *result,
                          enum cause failure)
 {
@@ -196,6 +211,8 @@ void record_kernel_ended(const struct driver_launch *launch, const struct sim_re
     if (running)
         samples_add(&running->samples, result, launch->kernel->executed, failure,
                     running->with_sites);
+    if (running && !failure && result->is_ptx)
+        note_ptx_once(launch);
     if (!failure && result->sampled && !sampling_noted) {
         recorder_add_note(&(struct note_record){CAUSE_SAMPLED_BLOCKS});
         sampling_noted = true;

@@ -1,5 +1,5 @@
 add_library(binary_exercise STATIC exercise.c)
-target_link_libraries(binary_exercise PUBLIC warpstat_binary)
+target_link_libraries(binary_exercise PUBLIC warpstat_binary warpstat_bridge)
 
 # `run`, beside this file, builds these with Clang.
 foreach(parser file cubin lines)

@@ -10,6 +10,7 @@
 #include "analysis/binary/occupancy.h"
 #include "analysis/binary/scan/regions.h"
 #include "base/file.h"
+#include "injection/bridge/machine_code.h"
 
 static const char *exercise_kernel(struct cubin *cubin, size_t kernel, struct arena *arena)
 {
@@ -40,6 +41,50 @@ static void check_short_names(struct arena *arena, const char **names, size_t co
                 abort();
 }
 
+static void check_relocations(const struct sim_machine_code *code,
+                              const struct sim_relocatable *part)
+{
+    for (size_t i = 0; i < part->relocation_count; i++) {
+        const struct sim_relocation *relocation = &part->relocations[i];
+
+        if (relocation->offset + sizeof(uint64_t) > part->size ||
+            (relocation->variable != SIM_NO_VARIABLE &&
+             relocation->variable >= code->variable_count))
+            abort();
+    }
+}
+
+static void exercise_machine_code(const uint8_t *data, size_t size, struct arena *arena)
+{
+    struct sim_machine_code *code = machine_code_open(data, size, NULL);
+
+    if (!code)
+        return;
+
+    const uint64_t *addresses = arena_new(arena, uint64_t, code->variable_count + 1);
+
+    check_relocations(code, &code->bank4);
+    for (size_t i = 0; i < code->variable_count; i++) {
+        const struct sim_code_variable *variable = &code->variables[i];
+        void *value = variable->initial.size ? malloc(variable->info.bytes) : NULL;
+
+        if (value)
+            machine_code_initial_value(code, i, addresses, value);
+        free(value);
+    }
+    for (uint32_t i = 0; i < code->section_count; i++) {
+        const struct sim_code_section *section = code->section(code, i, NULL);
+
+        if (!section)
+            continue;
+        check_relocations(code, &section->code);
+        check_relocations(code, &section->bank2);
+        for (size_t spill = 0; spill < section->spill_count; spill++)
+            code->locate(code, i, section->spills[spill]);
+    }
+    machine_code_close(code);
+}
+
 size_t exercise_cubin(const uint8_t *data, size_t size)
 {
     struct cubin *cubin = cubin_open(data, size, NULL);
@@ -55,6 +100,7 @@ size_t exercise_cubin(const uint8_t *data, size_t size)
     for (size_t i = 0; cubin && i < cubin_ptx_count(cubin); i++)
         cubin_ptx(cubin, i, &ptx);
     text_free(&ptx);
+    exercise_machine_code(data, size, &arena);
     arena_free(&arena);
     cubin_close(cubin);
     return count;
