@@ -87,9 +87,10 @@ static void step_back(struct renamer *renamer, const struct ir_instruction *inst
     uint32_t results_read_when = NEVER;
 
     for (unsigned i = 0; i < instruction->result_count; i++) {
-        bool is_register = home_of(renamer, results[i]) != IR_NONE;
+        bool is_temporary = renamer->function->values.items[results[i]].is_temporary;
 
-        results_read_when = either(results_read_when, is_register ? ALWAYS : read_when[results[i]]);
+        results_read_when =
+            either(results_read_when, is_temporary ? read_when[results[i]] : ALWAYS);
         renamer->guard_numbers[results[i]] = 0;
     }
 
@@ -99,8 +100,11 @@ static void step_back(struct renamer *renamer, const struct ir_instruction *inst
         read_when[results[i]] = before_write(read_when[results[i]], runs_when);
         renamer->continues[instruction->first_operand + i] = read_when[results[i]] != NEVER;
     }
-    /* A temporary is computed in every lane, but needs its sources only where it is read. */
-    if (runs_when == ALWAYS && ir_is_pure(instruction))
+    /*
+     * A temporary is computed in every lane, but needs its sources only where it is read. One that
+     * this block never reads may be for the next.
+     */
+    if (runs_when == ALWAYS && ir_is_pure(instruction) && results_read_when != NEVER)
         runs_when = results_read_when;
     for (unsigned i = 0; i < instruction->source_count; i++)
         read_when[sources[i]] = either(read_when[sources[i]], runs_when);
@@ -230,8 +234,7 @@ static void mark_source(const struct renamer *renamer, ir_value *operand, const 
 {
     uint32_t home = *operand == IR_NONE ? IR_NONE : home_of(renamer, *operand);
 
-    /* Without a range it feeds only a temporary that nobody reads. */
-    if (home != IR_NONE && current[home] != IR_NONE)
+    if (home != IR_NONE)
         *operand = RANGE_OPERAND | current[home];
 }
 

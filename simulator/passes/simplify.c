@@ -40,6 +40,7 @@ static void become_move(struct ir_function *function, struct ir_instruction *ins
 
     instruction->opcode = IR_MOVE;
     instruction->type = types[function->values.items[source].width];
+    instruction->source_type = IR_NO_TYPE;
     instruction->source_count = 1;
     ir_sources(function, instruction)[0] = source;
 }

@@ -108,7 +108,7 @@ void sass_call(struct sass *sass)
     ir_value destination = destination_of(sass);
     uint64_t address;
 
-    require(sass, take(sass, MOD_NOINC));
+    take(sass, MOD_NOINC); /* of a count of nested calls, which nothing reads */
     add_predicate(sass, PREDICATE);
     if (!ir_is_literal(ir->function, destination, &address)) {
         ir_push(ir, &sass->indirect_sites, return_edge(sass));
