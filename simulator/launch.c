@@ -1,5 +1,6 @@
 /* Checks a launch, shares it among threads, and gathers what they counted. */
 #include <errno.h>
+#include <fenv.h>
 
 #include "base/thread.h"
 #include "simulator/machine/machine.h"
@@ -10,7 +11,7 @@
 #define MAX_GRID_X INT32_MAX
 #define MAX_GRID_Y_Z 65535
 #define MAX_SHARED_BYTES (1 * MIB)
-
+#define BOUNDLESS_L2_BYTES (1024 * GIB)
 #define MAX_THREADS 256
 #define MAX_CLAIM_BLOCKS 64
 /* Starting a thread takes about as long as this many warp instructions. */
@@ -97,6 +98,29 @@ static bool number_threads(struct run *run)
     return true;
 }
 
+static bool open_traffic(struct run *run)
+{
+    const struct sim_launch *launch = run->launch;
+    const struct executable *executable = run->executable;
+
+    run->traffic = (struct traffic){
+        .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
+        .block_warps = run->block_warps,
+        .resident_blocks =
+            (uint64_t)MAX(launch->multiprocessors, 1) * MAX(launch->blocks_per_multiprocessor, 1),
+        .l2_bytes = launch->l2_bytes ?: BOUNDLESS_L2_BYTES,
+        .rules = calloc(executable->sites.count + 1, sizeof *run->traffic.rules),
+        .site_count = executable->sites.count,
+        .price = executable->steps.price,
+        .sample = run->sample.blocks ? &run->sample : NULL,
+        .thread_count = run->worker_count,
+        .blocks_communicate = executable->order_matters,
+    };
+    for (size_t site = 0; run->traffic.rules && site < executable->sites.count; site++)
+        run->traffic.rules[site] = executable->sites.items[site].rule;
+    return run->traffic.rules && traffic_open(&run->traffic);
+}
+
 static bool plan(struct run *run)
 {
     const struct sim_launch *launch = run->launch;
@@ -125,7 +149,19 @@ static bool plan(struct run *run)
     run->worker_count = choose_thread_count(run);
     run->claim_size = MIN(run->block_count / run->worker_count / 64 + 1, MAX_CLAIM_BLOCKS);
     run->workers = calloc(run->worker_count, sizeof *run->workers);
-    return run->workers && number_threads(run);
+    run->meters = calloc(run->worker_count, sizeof *run->meters);
+    return run->workers && run->meters && number_threads(run) && open_traffic(run);
+}
+
+/*
+ * Where few blocks fitted the budget, scouts show how addresses move across the grid. They leave
+ * the other warps out, so they may fail, and then the sample stands as it is.
+ */
+static void send_scouts(struct run *run)
+{
+    run->stopped_ordinal = UINT64_MAX;
+    run->instruction_budget = run->workers[0].work + run->instruction_budget;
+    worker_scout(&run->workers[0]);
 }
 
 /* False if the run has paused. A failure of one worker ends it, whatever the others wait for. */
@@ -136,6 +172,7 @@ static bool run_workers(struct run *run)
     bool is_first_turn = run->next_worker == 0;
 
     run->next_worker = 0;
+    run->has_paused_worker = false;
     result->outcome = SIM_FINISHED;
     thread_run_together(run->worker_count, worker_main, run);
     if (is_first_turn)
@@ -165,14 +202,19 @@ static void sum_workers(struct run *run)
     struct sim_result *result = run->result;
 
     result->warp_instructions = result->blocks_run = 0;
-    for (unsigned i = 0; i < run->worker_count; i++) {
-        result->warp_instructions += run->workers[i].instructions;
-        result->blocks_run += worker_blocks_finished(&run->workers[i]);
-    }
-    if (result->outcome == SIM_OVER_BUDGET && run->sample.blocks && result->blocks_run) {
+    for (unsigned i = 0; i < run->worker_count; i++)
+        result->blocks_run += meter_blocks_finished(&run->meters[i]);
+    if (result->outcome == SIM_OVER_BUDGET && run->sample.blocks && result->blocks_run)
+        result->outcome = SIM_FINISHED;
+    if (result->outcome == SIM_FINISHED) {
+        if (result->blocks_run < result->blocks && run->instruction_budget &&
+            memory_source(run->launch->memory))
+            send_scouts(run);
         result->outcome = SIM_FINISHED;
         result->message.message[0] = '\0';
     }
+    for (unsigned i = 0; i < run->worker_count; i++)
+        result->warp_instructions += run->workers[i].instructions;
 }
 
 static void run_free(struct run *run)
@@ -181,7 +223,9 @@ static void run_free(struct run *run)
         return;
     for (unsigned i = 0; run->workers && i < run->worker_count; i++)
         worker_free(&run->workers[i]);
+    traffic_close(&run->traffic);
     free(run->workers);
+    free(run->meters);
     free(run->thread_indices[0]);
     free(run->sample.blocks);
     pthread_mutex_destroy(&run->lock);
@@ -199,15 +243,20 @@ static bool out_of_memory(const struct sim_kernel_info *kernel, struct sim_resul
 static bool execute(struct run *run)
 {
     struct sim_result *result = run->result;
+    fenv_t environment;
 
+    /* The program may round differently or trap on exceptions. New threads inherit this. */
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
     result->paused = run;
     bool has_ended = run_workers(run);
 
     sum_workers(run);
+    if (has_ended && result->outcome == SIM_FINISHED && !results_gather(run))
+        out_of_memory(run->kernel, result);
+    fesetenv(&environment);
     if (!has_ended)
         return false;
-    if (result->outcome == SIM_FINISHED && !results_gather(run))
-        out_of_memory(run->kernel, result);
     result->paused = NULL;
     run_free(run);
     return result->outcome == SIM_FINISHED;
@@ -225,6 +274,7 @@ static bool run_kernel(struct sim_kernel *kernel, const struct sim_launch *launc
         .variable_addresses = module->variable_addresses,
         .variable_count = module->variables.count,
         .module_lock = &module->lock,
+        .instruction_budget = launch->instruction_budget,
         .stopped_ordinal = UINT64_MAX,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };

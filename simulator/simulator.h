@@ -26,9 +26,11 @@ struct sim_memory *sim_memory_create(void);
  * the range overlaps another, or memory runs out.
  */
 bool sim_memory_map(struct sim_memory *memory, uint64_t address, void *host, uint64_t bytes);
+/* The same for pinned or registered memory, which stays on the host and so is not DRAM. */
+bool sim_memory_map_pinned(struct sim_memory *memory, uint64_t address, void *host, uint64_t bytes);
 void sim_memory_unmap(struct sim_memory *memory, uint64_t address);
 
-/* Someone else's memory, which is only ever read. Both are called on the launching thread. */
+/* Someone else's memory, which is only ever read. These are called on the launching thread. */
 struct sim_memory_source {
     /* Finds the allocation that holds `address`; false for a bad pointer. */
     bool (*locate)(void *context, uint64_t address, uint64_t *base, uint64_t *bytes);
@@ -36,6 +38,8 @@ struct sim_memory_source {
     bool (*read)(void *context, uint64_t address, void *into, size_t bytes);
     void *context;
     uint64_t limit_bytes; /* of pages held; more ends the launch with SIM_OVER_MEMORY */
+    /* Whether the allocation at `base` is in the host's memory. May be NULL. */
+    bool (*is_pinned)(void *context, uint64_t base);
 };
 
 /* Fetches pages when a value is needed, and keeps writes in them. Make one for each launch. */
@@ -145,8 +149,9 @@ struct sim_launch {
     bool cooperative;
     struct sim_memory *memory;
 
-    uint64_t l2_bytes;        /* 0: unknown */
-    uint32_t multiprocessors; /* for %nsmid and %smid; 0 means 1 */
+    uint64_t l2_bytes;                  /* 0: it keeps everything */
+    uint32_t multiprocessors;           /* 0 means 1 */
+    uint32_t blocks_per_multiprocessor; /* resident at once; 0 means 1 */
 
     unsigned threads; /* 0: one for each core. On-demand memory always gets one. */
     enum sim_vectors vectors;
@@ -236,6 +241,8 @@ struct sim_site {
     bool has_stride;
     int64_t stride_bytes;
     struct sim_counts counts;
+    uint64_t reread_bytes; /* from DRAM, having left L2 */
+    bool in_host_memory, is_unpredictable;
 };
 
 /* A likely figure, and the range in which a GPU's should lie. */
@@ -261,11 +268,6 @@ struct sim_dram {
     uint64_t model_steps; /* the work of modelling the blocks that did not run */
 };
 
-/* Distinct sectors, in bytes. The three are equal unless the launch was sampled. */
-struct sim_footprint {
-    uint64_t bytes, low_bytes, high_bytes;
-};
-
 struct sim_result {
     enum sim_outcome outcome;
     /* Unless finished: what happened, naming the kernel and, for a fault, thread and line. */
@@ -285,10 +287,8 @@ struct sim_result {
     enum sim_bound bounds[SIM_TRAFFIC_COUNT];
     const char *unmodelled; /* a memory instruction that ran uncounted, or NULL */
 
-    struct sim_footprint dram_read, dram_write;
+    struct sim_dram dram;
     enum sim_bound dram_bound;
-    uint64_t reused_bytes; /* read by more than one request */
-    bool reuse_exceeds_l2; /* so DRAM may be read more than the footprint says */
 
     struct sim_site *sites; /* in program order */
     size_t site_count;

@@ -11,6 +11,13 @@
 /* printf and the slow paths of sinf and cosf take a small frame that is seldom touched. */
 #define LEAST_UNSEEN_ARRAY_BYTES 64
 #define LEAST_PERCENT_OF_PEAK 80
+/* Where the cache model's scenarios agree, its range ends a tenth below its estimate. */
+#define LEAST_LOW_SHARE 0.85
+/* Halos and ragged tiles stay under this. */
+#define LEAST_TIMES_READ 1.5
+#define LEAST_REREAD_BYTES (1 * MIB)
+/* Flags and a few results belong in host memory. */
+#define LEAST_HOST_BYTES (64 * KIB)
 #define MOST_LOW_OCCUPANCY 0.25
 #define MOST_SHORT_LAUNCH_NS (5 * MICROSECOND_NS)
 #define LEAST_SHORT_LAUNCHES 100
@@ -27,6 +34,8 @@ const char *const finding_kind_names[FINDING_KIND_COUNT] = {
     [FINDING_UNCOALESCED_LOADS] = "uncoalesced-loads",
     [FINDING_UNCOALESCED_STORES] = "uncoalesced-stores",
     [FINDING_NEAR_DRAM_PEAK] = "near-dram-peak",
+    [FINDING_REREADS] = "rereads",
+    [FINDING_HOST_MEMORY] = "host-memory",
     [FINDING_LOW_OCCUPANCY] = "low-occupancy",
     [FINDING_SHORT_LAUNCHES] = "short-launches",
 };
@@ -48,6 +57,16 @@ static uint64_t conflicts_at(const struct site_record *site)
 static uint64_t sectors_at(const struct site_record *site)
 {
     return site->sectors;
+}
+
+static uint64_t reread_bytes_at(const struct site_record *site)
+{
+    return site->reread_bytes;
+}
+
+static uint64_t host_sectors_at(const struct site_record *site)
+{
+    return site->in_host_memory ? site->sectors : 0;
 }
 
 static uint64_t wasted_sectors_at(const struct site_record *site)
@@ -219,19 +238,66 @@ static bool matters(const struct variant *variant)
 static bool find_near_peak(const struct variant *variant, struct finding *finding)
 {
     struct figure percent = variant_figure(variant, METRIC_DRAM_PERCENT_OF_PEAK);
-    struct figure low = variant_figure(variant, METRIC_DRAM_BYTES_LOW);
 
     finding->source = percent.source;
     if (!matters(variant) || percent.value < LEAST_PERCENT_OF_PEAK)
         return false;
     if (percent.source == SOURCE_MEASURED)
         return true;
+    if (figure_has_range(percent) && percent.low < LEAST_LOW_SHARE * percent.value)
+        return false;
 
-    /* A footprint must have come from DRAM only as far as it exceeds the cache. */
+    /* The model starts cold, but an earlier launch may have left L2 full of this one's data. */
     double bytes = variant_sum(variant, METRIC_DRAM_READ_BYTES, METRIC_DRAM_WRITE_BYTES);
     double cache = (double)variant->launches->device->l2_bytes;
-    double certain = (figure_known(low) ? low.value : bytes) - cache;
-    return cache > 0 && percent.value * certain >= LEAST_PERCENT_OF_PEAK * bytes;
+    return cache > 0 && percent.value * (bytes - cache) >= LEAST_PERCENT_OF_PEAK * bytes;
+}
+
+/* Of global loads and atomics together. */
+static const struct site_record *costliest_read(const struct variant *variant,
+                                                uint64_t (*cost)(const struct site_record *),
+                                                double *total)
+{
+    double of_atomics;
+    const struct site_record *load = costliest(variant, SITE_GLOBAL_LOAD, cost, total);
+    const struct site_record *atomic = costliest(variant, SITE_GLOBAL_ATOMIC, cost, &of_atomics);
+
+    *total += of_atomics;
+    return !load || (atomic && cost(atomic) > cost(load)) ? atomic : load;
+}
+
+/* Local memory is in DRAM's bytes and not in the footprint, so the sites' rereads are summed. */
+double times_read(const struct variant *variant)
+{
+    struct figure read = variant_figure(variant, METRIC_DRAM_READ_BYTES);
+    double footprint = variant_value(variant, METRIC_FOOTPRINT_READ_BYTES), reread;
+
+    if (!figure_known(read) || cause_leaves_only_range(read.cause) || footprint <= 0)
+        return 0;
+    costliest_read(variant, reread_bytes_at, &reread);
+    if (read.source == SOURCE_MEASURED && variant_value(variant, METRIC_LOCAL_LOAD_REQUESTS) == 0)
+        return read.value / footprint;
+    return MIN(footprint + reread, read.value) / footprint;
+}
+
+static bool find_rereads(const struct variant *variant, struct finding *finding)
+{
+    double reread;
+
+    finding->site = costliest_read(variant, reread_bytes_at, &reread);
+    finding->source = SOURCE_SIMULATED;
+    return matters(variant) && reread >= LEAST_REREAD_BYTES &&
+           times_read(variant) >= LEAST_TIMES_READ;
+}
+
+static bool find_host_memory(const struct variant *variant, struct finding *finding)
+{
+    double sectors;
+
+    finding->site = costliest_read(variant, host_sectors_at, &sectors)
+                        ?: costliest(variant, SITE_GLOBAL_STORE, host_sectors_at, &sectors);
+    finding->source = SOURCE_SIMULATED;
+    return variant_value(variant, METRIC_HOST_MEMORY_BYTES) >= LEAST_HOST_BYTES;
 }
 
 static bool find_low_occupancy(const struct variant *variant, struct finding *finding)
@@ -269,6 +335,8 @@ struct findings findings_of(const struct variant *variant)
         [FINDING_UNCOALESCED_LOADS] = find_uncoalesced,
         [FINDING_UNCOALESCED_STORES] = find_uncoalesced,
         [FINDING_NEAR_DRAM_PEAK] = find_near_peak,
+        [FINDING_REREADS] = find_rereads,
+        [FINDING_HOST_MEMORY] = find_host_memory,
         [FINDING_LOW_OCCUPANCY] = find_low_occupancy,
         [FINDING_SHORT_LAUNCHES] = find_short_launches,
     };

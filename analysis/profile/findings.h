@@ -14,6 +14,8 @@ enum finding_kind {
     FINDING_UNCOALESCED_LOADS,
     FINDING_UNCOALESCED_STORES,
     FINDING_NEAR_DRAM_PEAK,
+    FINDING_REREADS,
+    FINDING_HOST_MEMORY,
     FINDING_LOW_OCCUPANCY,
     FINDING_SHORT_LAUNCHES,
     FINDING_KIND_COUNT
@@ -42,6 +44,9 @@ struct findings findings_not_yet_told(const struct variant *variant, struct map 
 
 /* What a launch's spills move to and from local memory, where its machine code was simulated. */
 double spill_traffic_bytes(const struct variant *variant);
+
+/* How many times over a launch reads its global data from DRAM; 0 where that is unknown. */
+double times_read(const struct variant *variant);
 
 /* Of one kind of access to shared memory: loads, stores, atomics or asynchronous copies. */
 struct conflicts {

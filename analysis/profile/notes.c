@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/profile/lines.h"
 #include "base/text.h"
 
 /* Rejected launches have no row in the table, so their note names as many as fit. */
@@ -93,6 +94,25 @@ static bool add_stored_note(struct summary *summary, const struct note_row *row,
     return true;
 }
 
+static const char *describe_unpredictable(struct summary *summary, const struct variant *variant)
+{
+    const struct launches *launches = variant->launches;
+
+    for (const struct site_record *site = launches->sites;
+         site < launches->sites + launches->site_count; site++) {
+        if (!site->is_unpredictable || !site->instruction)
+            continue;
+
+        struct place place = place_of(site, &summary->arena);
+
+        if (!place.file)
+            return arena_printf(&summary->arena, "It is %s.", site->instruction);
+        return arena_printf(&summary->arena, "It is %s, at %s:%u.", site->instruction,
+                            path_name(place.file), place.line);
+    }
+    return NULL;
+}
+
 static bool add_kernel_cause(struct summary *summary, const struct variant *variant,
                              enum cause cause, bool minor, struct map *seen)
 {
@@ -102,6 +122,8 @@ static bool add_kernel_cause(struct summary *summary, const struct variant *vari
         return false;
     /* The headline and the table say plainly enough that a kernel was not launched. */
     note->minor &= minor || cause == CAUSE_NOT_LAUNCHED;
+    if (cause == CAUSE_UNPREDICTABLE_ADDRESSES && !note->detail && variant->launches)
+        note->detail = describe_unpredictable(summary, variant);
     count_kernel(note, variant->kernel, seen);
     return true;
 }

@@ -3,33 +3,18 @@
 #include "base/clock.h"
 #include "base/macros.h"
 
-/* dram_bytes_low and dram_bytes_high are of both directions, and all of the doubt may lie in one.
- */
-static void give_range(struct figure *direction, double other_bytes, const struct figure *of)
+/* A figure has no way to say that its range is 0 to 0, which a sum would take for no range. */
+struct figure dram_bytes(const struct figures *figures)
 {
-    if (figure_has_range(*direction) || direction->bound != BOUND_ESTIMATE || direction->value == 0)
-        return;
-    direction->low = MAX(of[METRIC_DRAM_BYTES_LOW].value - other_bytes, 0);
-    direction->high = of[METRIC_DRAM_BYTES_HIGH].value - other_bytes;
-}
+    struct figure read = figures->of[METRIC_DRAM_READ_BYTES];
+    struct figure written = figures->of[METRIC_DRAM_WRITE_BYTES];
+    struct figure sum = figure_sum(read, written);
 
-/* Bytes read and written together. */
-static struct figure dram_bytes(struct figure *of)
-{
-    struct figure *read = &of[METRIC_DRAM_READ_BYTES], *written = &of[METRIC_DRAM_WRITE_BYTES];
-    struct figure *low = &of[METRIC_DRAM_BYTES_LOW], *high = &of[METRIC_DRAM_BYTES_HIGH];
-    struct figure bytes = figure_sum(*read, *written);
-
-    /* The simulator's range says nothing about bytes that were measured. */
-    if (read->source == SOURCE_MEASURED)
-        *low = *high = (struct figure){0};
-    if (!figure_known(bytes) || !figure_known(*low) || !figure_known(*high))
-        return bytes;
-    give_range(read, written->value, of);
-    give_range(written, read->value, of);
-    bytes.low = low->value;
-    bytes.high = high->value;
-    return bytes;
+    if (sum.bound == BOUND_ESTIMATE && (read.value == 0 || written.value == 0)) {
+        sum.low = read.low + written.low;
+        sum.high = read.high + written.high;
+    }
+    return sum;
 }
 
 /* Bytes are a mean, so their time is a mean too: of first launches, or of the later ones. */
@@ -52,10 +37,10 @@ static struct figure mean_duration(const struct launches *launches, struct figur
 }
 
 /* Counters time the very launches whose bytes they count. Any other rate is an estimate. */
-static struct figure dram_rate(struct figures *figures, const struct launches *launches,
+static struct figure dram_rate(const struct figures *figures, const struct launches *launches,
                                struct figure counted_duration)
 {
-    struct figure rate = dram_bytes(figures->of);
+    struct figure rate = dram_bytes(figures);
     struct figure duration = rate.source == SOURCE_MEASURED && figure_known(counted_duration)
                                  ? counted_duration
                                  : mean_duration(launches, figures->of[METRIC_DURATION_NS]);
@@ -66,7 +51,7 @@ static struct figure dram_rate(struct figures *figures, const struct launches *l
         return figure_missing(duration.cause ? duration.cause : CAUSE_RECORDS_UNTIMED);
     if (rate.source == SOURCE_SIMULATED && rate.bound != BOUND_AT_LEAST) {
         rate.bound = BOUND_ESTIMATE;
-        rate.cause = CAUSE_NONE;
+        rate.cause = cause_leaves_only_range(rate.cause) ? rate.cause : CAUSE_NONE;
     }
     return figure_divided(figure_scaled(rate, SECOND_NS), duration.value);
 }
@@ -79,15 +64,23 @@ void rates_derive(struct figures *figures, const struct launches *launches,
 
     if (rate.source == SOURCE_SIMULATED && peak > 0) {
         rate.high = MIN(rate.high, peak);
+        if (cause_leaves_only_range(rate.cause) && rate.low <= peak)
+            rate.value = MIN(rate.value, peak);
         if (rate.value > peak)
             rate = figure_missing(CAUSE_SERVED_BY_CACHE);
     }
 
     struct figure percent = rate;
 
-    if (figure_known(rate))
+    if (cause_leaves_only_range(rate.cause))
+        percent = figure_missing(rate.cause);
+    else if (figure_known(rate))
         percent = peak > 0 ? figure_divided(figure_scaled(rate, 100), peak)
                            : figure_missing(CAUSE_PEAK_UNKNOWN);
+    /* The simulator's range says nothing about bytes that were measured. */
+    if (figures->of[METRIC_DRAM_READ_BYTES].source == SOURCE_MEASURED)
+        figures->of[METRIC_DRAM_BYTES_LOW] = figures->of[METRIC_DRAM_BYTES_HIGH] =
+            (struct figure){0};
     figures->of[METRIC_DRAM_BYTES_PER_SECOND] = rate;
     figures->of[METRIC_DRAM_PERCENT_OF_PEAK] = percent;
 }

@@ -16,9 +16,42 @@ static void add_simulation(struct simulation_record *whole, const struct simulat
     whole->limiter = arena_strdup(arena, sample->limiter);
 }
 
+/* The range was of both directions together, and all of its doubt may lie in one. */
+static struct figure as_footprint(const struct figure *of, enum metric own, enum metric other)
+{
+    struct figure footprint = of[own];
+
+    footprint.cause = footprint.cause == CAUSE_UNKNOWN_TO_READER ? CAUSE_NONE : footprint.cause;
+    if (figure_known(of[METRIC_DRAM_BYTES_LOW]) && footprint.value > 0) {
+        footprint.low = MAX(of[METRIC_DRAM_BYTES_LOW].value - of[other].value, 0);
+        footprint.high = of[METRIC_DRAM_BYTES_HIGH].value - of[other].value;
+    }
+    return footprint;
+}
+
+/* Before it had a cache model, the simulator stored footprints under the keys of DRAM traffic. */
+static void rename_footprints(struct figure *of)
+{
+    of[METRIC_FOOTPRINT_READ_BYTES] =
+        as_footprint(of, METRIC_DRAM_READ_BYTES, METRIC_DRAM_WRITE_BYTES);
+    of[METRIC_FOOTPRINT_WRITE_BYTES] =
+        as_footprint(of, METRIC_DRAM_WRITE_BYTES, METRIC_DRAM_READ_BYTES);
+    of[METRIC_DRAM_READ_BYTES] = of[METRIC_DRAM_WRITE_BYTES] = figure_missing(CAUSE_FOOTPRINT_ONLY);
+    of[METRIC_DRAM_BYTES_LOW] = of[METRIC_DRAM_BYTES_HIGH] = (struct figure){0};
+}
+
 bool traffic_add_sample(struct traffic *traffic, const struct sample_row *sample,
                         const struct figures *figures, struct arena *arena)
 {
+    struct figures renamed;
+
+    if (sample->simulation.executed != EXECUTED_NOTHING &&
+        !figure_known(figures->of[METRIC_FOOTPRINT_READ_BYTES]) &&
+        figure_known(figures->of[METRIC_DRAM_READ_BYTES])) {
+        renamed = *figures;
+        rename_footprints(renamed.of);
+        figures = &renamed;
+    }
     add_simulation(&traffic->simulation, &sample->simulation, arena);
     return means_add(sample->source == SOURCE_MEASURED ? &traffic->measured : &traffic->simulated,
                      sample, figures);
@@ -82,6 +115,9 @@ bool traffic_add_site(struct traffic *traffic, const struct sample_row *sample,
     sums->conflicts += share * (double)site->conflicts;
     sums->sectors += share * (double)site->sectors;
     sums->ideal_sectors += share * (double)site->ideal_sectors;
+    sums->reread_bytes += share * (double)site->reread_bytes;
+    sums->site.in_host_memory |= site->in_host_memory;
+    sums->site.is_unpredictable |= site->is_unpredictable;
     return true;
 }
 
@@ -106,6 +142,7 @@ static void apply_sites(struct traffic *traffic, struct arena *arena, struct lau
         site->conflicts = whole(sums->conflicts);
         site->sectors = whole(sums->sectors);
         site->ideal_sectors = whole(sums->ideal_sectors);
+        site->reread_bytes = whole(sums->reread_bytes);
     }
 }
 
@@ -180,11 +217,12 @@ static void explain_other_accesses(const struct launches *launches, struct figur
     }
 }
 
-/* Format 1 does not say how many blocks ran, but has dram_bytes_low only where some did not. */
+/* Format 1 does not say how many blocks ran, but has ranges only where some did not. */
 static bool skipped_blocks(const struct launches *launches, const struct figures *simulated)
 {
     if (launches->simulation.blocks_sampled == 0)
-        return figure_known(simulated->of[METRIC_DRAM_BYTES_LOW]);
+        return figure_has_range(simulated->of[METRIC_FOOTPRINT_READ_BYTES]) ||
+               figure_has_range(simulated->of[METRIC_FOOTPRINT_WRITE_BYTES]);
     return (double)launches->simulation.blocks_sampled < launches_blocks(launches);
 }
 

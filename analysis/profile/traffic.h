@@ -7,7 +7,7 @@
 
 struct site_sums {
     struct site_record site; /* its counts are filled in at the end, from these sums */
-    double requests, wavefronts, conflicts, sectors, ideal_sectors;
+    double requests, wavefronts, conflicts, sectors, ideal_sectors, reread_bytes;
 };
 
 /* Zeroed but for `launches`, it has no samples. */

@@ -56,31 +56,57 @@ static enum cause why_inexact(const struct sim_result *result, enum sim_traffic 
     return result->sampled ? sampled : CAUSE_NONE;
 }
 
-/* A footprint is never the traffic itself: caches take from it, and evictions add to it. */
-static struct figure footprint(uint64_t bytes, enum cause cause)
+static const enum cause doubt_causes[] = {
+    [SIM_NO_DOUBT] = CAUSE_NONE,
+    [SIM_UNPREDICTABLE] = CAUSE_UNPREDICTABLE_ADDRESSES,
+    [SIM_UNEVEN_WORK] = CAUSE_UNEVEN_WORK,
+    [SIM_TOO_FEW_BLOCKS] = CAUSE_TOO_FEW_BLOCKS,
+    [SIM_BLOCKS_TOO_LONG] = CAUSE_TOO_FEW_BLOCKS,
+};
+
+static struct figure with_bytes(struct figure figure, uint64_t bytes)
 {
-    return (struct figure){(double)bytes, SOURCE_SIMULATED, BOUND_ESTIMATE, cause};
+    figure.value = (double)bytes;
+    return figure;
+}
+
+static struct figure with_estimate(struct figure figure, struct sim_estimate estimate)
+{
+    figure.value = (double)estimate.bytes;
+    if (figure.bound == BOUND_ESTIMATE) {
+        figure.low = (double)estimate.low_bytes;
+        figure.high = (double)estimate.high_bytes;
+    }
+    return figure;
 }
 
 static void set_dram_figures(const struct sim_result *result, enum cause sampled,
                              struct figures *figures)
 {
-    const struct sim_footprint *read = &result->dram_read, *write = &result->dram_write;
-    enum cause cause = result->sampled ? sampled : CAUSE_NONE;
+    const struct sim_dram *dram = &result->dram;
+    struct figure *of = figures->of;
+    struct figure distinct = {.source = SOURCE_SIMULATED, .bound = bounds[result->dram_bound]};
 
-    if (result->dram_bound == SIM_AT_LEAST && result->unmodelled)
-        cause = CAUSE_UNCOUNTED_ACCESS;
-    figures->of[METRIC_DRAM_READ_BYTES] =
-        footprint(read->bytes, result->reuse_exceeds_l2 ? CAUSE_REUSE_EXCEEDS_L2 : cause);
-    figures->of[METRIC_DRAM_WRITE_BYTES] = footprint(write->bytes, cause);
-    if (result->dram_bound == SIM_AT_LEAST) {
-        figures->of[METRIC_DRAM_READ_BYTES].bound = BOUND_AT_LEAST;
-        figures->of[METRIC_DRAM_WRITE_BYTES].bound = BOUND_AT_LEAST;
-    }
+    if (result->unmodelled)
+        distinct.cause = CAUSE_UNCOUNTED_ACCESS;
+    else if (result->sampled)
+        distinct.cause = doubt_causes[dram->doubt] ?: sampled;
+    of[METRIC_FOOTPRINT_READ_BYTES] = with_bytes(distinct, dram->footprint_read_bytes);
+    of[METRIC_FOOTPRINT_WRITE_BYTES] = with_bytes(distinct, dram->footprint_written_bytes);
+    of[METRIC_HOST_MEMORY_BYTES] = with_bytes(distinct, dram->host_bytes);
+
+    /* Traffic comes from a model of the cache, so it is never exact. */
+    struct figure modelled = distinct;
+
+    if (modelled.bound == BOUND_EXACT)
+        modelled.bound = BOUND_ESTIMATE;
+    of[METRIC_DRAM_READ_BYTES] = with_estimate(modelled, dram->read);
+    of[METRIC_DRAM_WRITE_BYTES] = with_estimate(modelled, dram->written);
     if (result->sampled) {
-        figures->of[METRIC_DRAM_BYTES_LOW] = footprint(read->low_bytes + write->low_bytes, cause);
-        figures->of[METRIC_DRAM_BYTES_HIGH] =
-            footprint(read->high_bytes + write->high_bytes, cause);
+        of[METRIC_DRAM_BYTES_LOW] =
+            with_bytes(modelled, dram->read.low_bytes + dram->written.low_bytes);
+        of[METRIC_DRAM_BYTES_HIGH] =
+            with_bytes(modelled, dram->read.high_bytes + dram->written.high_bytes);
     }
 }
 
@@ -154,6 +180,9 @@ struct site_record *simulation_sites(const struct sim_result *result, struct are
             .ideal_sectors = site->counts.ideal_sectors,
             .has_stride = site->has_stride,
             .stride_bytes = site->stride_bytes,
+            .reread_bytes = site->reread_bytes,
+            .in_host_memory = site->in_host_memory,
+            .is_unpredictable = site->is_unpredictable,
         };
     }
     return sites;

@@ -14,6 +14,7 @@
 
 /* What other work takes from the run's budget. */
 #define SHADOW_COST_OF_A_LAUNCH 10000ULL
+#define SHADOW_COST_OF_A_MODEL_STEP 2ULL
 #define SHADOW_PTX_BYTES_PER_INSTRUCTION 1ULL
 #define SHADOW_COPIED_BYTES_PER_INSTRUCTION 16ULL
 

@@ -144,6 +144,19 @@ static uint64_t find_address(const struct device_memory *source, const struct lo
     return source->description && variable->bytes <= INVENTED_STRIDE ? invented_address(index) : 0;
 }
 
+static bool is_pinned(void *context, uint64_t base)
+{
+    const struct device_memory *source = context;
+    unsigned type = 0, is_managed = 0;
+
+    if (source->is_integrated || is_invented(base) || worker_is_abandoned())
+        return false;
+    driver.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, base);
+    if (type == CU_MEMORYTYPE_HOST)
+        driver.cuPointerGetAttribute(&is_managed, CU_POINTER_ATTRIBUTE_IS_MANAGED, base);
+    return type == CU_MEMORYTYPE_HOST && !is_managed;
+}
+
 struct sim_memory *device_memory_open(struct device_memory *source,
                                       const struct loaded_image *loaded,
                                       const struct simulated_kernel *kernel, uint64_t limit_bytes)
@@ -162,7 +175,7 @@ struct sim_memory *device_memory_open(struct device_memory *source,
             sim_module_place_variable(form, i, source->addresses[i]);
     }
     return sim_memory_create_on_demand(
-        &(struct sim_memory_source){locate, read_bytes, source, limit_bytes});
+        &(struct sim_memory_source){locate, read_bytes, source, limit_bytes, is_pinned});
 }
 
 void device_memory_close(struct device_memory *source, struct sim_memory *memory)

@@ -5,6 +5,7 @@
 #include "injection/shadow/images.h"
 
 struct device_memory {
+    bool is_integrated; /* so that the host's memory is its DRAM */
     const struct sim_module *form;
     const struct sim_machine_code *description; /* NULL for PTX */
     uint64_t *addresses;                        /* of the form's variables; 0 for none */
@@ -15,7 +16,8 @@ struct device_memory {
 
 /*
  * Tells the kernel's module where the current context keeps its variables, and gives a memory of at
- * most `limit_bytes` that reads through `source`, which starts zeroed. NULL when memory runs out.
+ * most `limit_bytes` that reads through `source`, which starts zeroed but for its first field.
+ * NULL when memory runs out.
  */
 struct sim_memory *device_memory_open(struct device_memory *source,
                                       const struct loaded_image *loaded,

@@ -9,6 +9,7 @@
 
 #include "base/map.h"
 #include "injection/bridge/figures.h"
+#include "injection/bridge/occupancy.h"
 #include "injection/gpu/deadline.h"
 #include "injection/gpu/driver.h"
 #include "injection/gpu/worker.h"
@@ -163,7 +164,8 @@ static void take_result(struct shadow *shadow, const struct code *code,
 static void run_sample(struct shadow *shadow, const struct code *code)
 {
     struct sim_launch *launch = &shadow->launch;
-    struct device_memory source = {0};
+    struct device_memory source = {.is_integrated =
+                                       device_attribute(shadow, CU_DEVICE_ATTRIBUTE_INTEGRATED)};
     struct sim_result result;
 
     launch->memory =
@@ -171,6 +173,7 @@ static void run_sample(struct shadow *shadow, const struct code *code)
     if (launch->memory) {
         sim_run(code->kernel->code, launch, &result);
         shadows.spent_instructions += SHADOW_COST_OF_A_LAUNCH + result.warp_instructions +
+                                      result.dram.model_steps * SHADOW_COST_OF_A_MODEL_STEP +
                                       source.read_bytes / SHADOW_COPIED_BYTES_PER_INSTRUCTION;
         take_result(shadow, code, &result, source.assumed_variable);
         sim_result_free(&result);
@@ -190,6 +193,11 @@ static void simulate(void *argument)
         return;
     launch->l2_bytes = device_attribute(shadow, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
     launch->multiprocessors = device_attribute(shadow, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    launch->blocks_per_multiprocessor =
+        simulated_kernel_occupancy(code.kernel, shadow->device->arch,
+                                   launch->block[0] * launch->block[1] * launch->block[2],
+                                   launch->dynamic_shared_bytes)
+            .blocks_per_sm;
     run_sample(shadow, &code);
     if (shadow->failure != CAUSE_SHADOW_TOO_LONG)
         return;

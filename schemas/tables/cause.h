@@ -1,6 +1,8 @@
 /* Why a figure, or a part of a profile, is missing: one row of schemas/tables/causes/ each. */
 #pragma once
 
+#include <stdbool.h>
+
 enum who { WHO_USER, WHO_CONTAINER_OWNER, WHO_ADMINISTRATOR, WHO_NOBODY };
 
 /* Profiles store the id, so the numbers may change between releases. */
@@ -19,6 +21,13 @@ struct cause_row {
 };
 
 extern const struct cause_row cause_table[CAUSE_COUNT];
+
+/* Whether a figure with this cause is no better than its range: its value is a guess. */
+static inline bool cause_leaves_only_range(enum cause cause)
+{
+    return cause == CAUSE_UNPREDICTABLE_ADDRESSES || cause == CAUSE_UNEVEN_WORK ||
+           cause == CAUSE_TOO_FEW_BLOCKS;
+}
 
 /* CAUSE_NONE for NULL or an unknown id. */
 enum cause cause_from_id(const char *id);

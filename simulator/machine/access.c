@@ -243,41 +243,23 @@ void access_polled(struct warp *warp, const struct op *op, uint64_t address)
         IR_GLOBAL;
 }
 
-static void mark_by_lane(struct warp *warp, uint32_t site, const uint64_t *addresses,
-                         uint32_t bytes)
-{
-    struct worker *worker = state_of(warp)->worker;
-    struct tally *tally = &warp->tallies[site];
-
-    each_lane (lane, tally->cost.sector_lanes) {
-        struct view *view = view_find(worker, addresses[lane]);
-        uint64_t sector = view_sector(view, addresses[lane]);
-
-        if (view != tally->view)
-            tally_retarget(worker, site, view);
-        span_include(&tally->span, addresses[lane], addresses[lane] + bytes);
-        view_mark(worker, view, tally->traffic, sector / 64, 1ULL << sector % 64);
-    }
-}
-
 static void count_checked(struct warp *warp, const struct op *op, uint32_t site,
                           const uint64_t *addresses, uint32_t mask, uint32_t bytes)
 {
-    enum ir_space space = traffic_space(warp->tallies[site].traffic);
+    struct warp_state *state = state_of(warp);
+    enum ir_space space = traffic_space(executable_of(state)->sites.items[site].rule.traffic);
     uint64_t checked[WARP_LANES] = {0};
+    struct footprint *allocations[WARP_LANES];
 
     each_lane (lane, mask) {
         checked[lane] = addresses[lane];
         if (space == IR_GLOBAL)
-            check_global(warp, op, lane, addresses[lane], bytes);
+            allocations[lane] = check_global(warp, op, lane, addresses[lane], bytes)->footprint;
         else
             checked[lane] = check_window(warp, op, lane, space, addresses[lane], bytes);
         check_alignment(warp, op, lane, addresses[lane], bytes);
     }
-    tally_reprice(warp, site, checked, mask);
-    warp->tallies[site].repeats++;
-    if (space == IR_GLOBAL)
-        mark_by_lane(warp, site, checked, bytes);
+    traffic_lanes(&state->requester, site, checked, mask, allocations);
 }
 
 void count_by_lane(struct warp *warp, const struct op *op, uint32_t site,
@@ -315,16 +297,21 @@ void warp_count_bulk(struct warp *warp, const struct op *op, uint64_t global_add
         return;
 
     struct view *view = check_global(warp, op, __builtin_ctz(warp->mask), global_address, bytes);
-    uint64_t last = view_sector(view, global_address + bytes - 1);
 
-    for (uint64_t sector = view_sector(view, global_address); sector <= last; sector++)
-        view_mark(state_of(warp)->worker, view, writes ? SIM_GLOBAL_STORE : SIM_GLOBAL_LOAD,
-                  sector / 64, 1ULL << sector % 64);
-    if (view->spans) {
-        struct span *span =
-            &view->spans[state_of(warp)->worker->run->executable->sites.count + writes];
+    traffic_bulk(&state_of(warp)->requester, global_address, bytes, writes, view->footprint);
+}
 
-        span->low = span->high ? span->low : global_address;
-        span_include(span, global_address, global_address + bytes);
-    }
+void warp_count(struct warp *warp, const struct op *op, uint32_t site,
+                const uint64_t addresses[WARP_LANES], uint32_t mask)
+{
+    if (mask)
+        executable_of(state_of(warp))->steps.count(warp, op, site, addresses, mask);
+}
+
+void warp_unmodelled(struct warp *warp, const struct op *op)
+{
+    struct worker *worker = state_of(warp)->worker;
+
+    if (!worker->unmodelled)
+        worker->unmodelled = op->data;
 }

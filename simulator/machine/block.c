@@ -13,15 +13,16 @@ static struct block *make_block(struct worker *worker)
 
     block->shared = worker_alloc(worker, 1, run->shared_bytes + SHARED_SLACK_BYTES);
     block->warps = worker_alloc(worker, run->block_warps, sizeof *block->warps);
-    if (run->sample.blocks)
-        block->counts = worker_alloc(worker, run->executable->sites.count, sizeof *block->counts);
+    block->metered = meter_add_block(worker->meter);
     for (uint32_t i = 0; i < run->block_warps; i++) {
         struct warp_state *state = &block->warps[i];
 
         state->warp = (struct warp){.shared_bytes = run->shared_bytes,
                                     .shared = block->shared,
-                                    .patterns = worker->patterns,
-                                    .tallies = worker->tallies};
+                                    .observed = worker->observed,
+                                    .cursors = worker->cursors};
+        state->requester =
+            (struct requester){worker->meter, worker->meter->tallies, block->metered, i};
         state->block = block;
         state->worker = worker;
         state->index = i;
@@ -29,25 +30,15 @@ static struct block *make_block(struct worker *worker)
     return block;
 }
 
-struct block *block_start(struct worker *worker, uint64_t ordinal)
+static struct block *take_block(struct worker *worker, uint64_t ordinal)
 {
     const struct run *run = worker->run;
-    const uint32_t *grid = run->launch->grid;
     struct block *block = worker->free_blocks ? worker->free_blocks : make_block(worker);
 
     worker->free_blocks = block->next;
     block->next = NULL;
     block->ordinal = ordinal;
     block->living_warps = run->block_warps;
-    if (run->sample.blocks) {
-        memcpy(block->index, run->sample.blocks[ordinal].index, sizeof block->index);
-        block->stratum = run->sample.blocks[ordinal].stratum;
-        memset(block->counts, 0, run->executable->sites.count * sizeof *block->counts);
-    } else {
-        block->index[0] = ordinal % grid[0];
-        block->index[1] = ordinal / grid[0] % grid[1];
-        block->index[2] = ordinal / grid[0] / grid[1];
-    }
     /* What an earlier block left must not show, or results would depend on the thread count. */
     memset(block->shared, 0, run->shared_bytes);
     each_lane (index, block->used_barriers)
@@ -55,6 +46,33 @@ struct block *block_start(struct worker *worker, uint64_t ordinal)
     block->used_barriers = 0;
     for (uint32_t i = 0; i < run->block_warps; i++)
         block->warps[i].status = WARP_NEW;
+    return block;
+}
+
+struct block *block_start(struct worker *worker, uint64_t ordinal)
+{
+    const struct run *run = worker->run;
+    struct block *block = take_block(worker, ordinal);
+
+    if (run->sample.blocks)
+        memcpy(block->index, run->sample.blocks[ordinal].index, sizeof block->index);
+    else
+        block_at_ordinal(run->launch->grid, ordinal, block->index);
+    worker_require(worker, meter_begin_block(worker->meter, block->metered, block->index, ordinal));
+    return block;
+}
+
+struct block *block_start_scout(struct worker *worker, uint64_t turn)
+{
+    const struct run *run = worker->run;
+    struct block *block = take_block(worker, turn);
+
+    block->living_warps = 1;
+    for (uint32_t i = 1; i < run->block_warps; i++) {
+        block->warps[i].status = WARP_BLOCKED;
+        block->warps[i].living = 0;
+    }
+    worker_require(worker, meter_begin_scout(worker->meter, block->metered, turn, block->index));
     return block;
 }
 
@@ -92,6 +110,7 @@ static void release_if_complete(struct block *block, struct barrier *barrier)
     if (barrier->arrived_warps < block->living_warps &&
         !(barrier->expected_warps && barrier->arrived_warps >= barrier->expected_warps))
         return;
+    traffic_barrier(block->metered);
     each_lane (index, barrier->waiting)
         release_warp(&block->warps[index], barrier);
     *barrier = (struct barrier){0};

@@ -10,13 +10,35 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "simulator/machine/executable.h"
-#include "simulator/machine/tally.h"
-
-#include "simulator/traffic/sample.h"
+#include "simulator/traffic/traffic.h"
 
 #define MAX_BLOCK_THREADS 1024
 #define BARRIER_COUNT_PER_BLOCK 16
 #define SHARED_SLACK_BYTES 128 /* that may be read, and ignored, past the end */
+
+/* One allocation, as one worker knows it. */
+struct view {
+    uint64_t base, bytes;
+    uint8_t *host; /* NULL for on-demand memory */
+    struct footprint *footprint;
+};
+
+/* The view of no allocation. */
+extern struct view no_view;
+
+/* Where a site's last global request went, as a guess at where its next will. */
+struct site_cursor {
+    struct view *view; /* never NULL */
+    uint64_t address;
+};
+
+/* What an address register was last seen to hold. */
+struct observed_addresses {
+    struct pattern pattern;
+    /* Shared memory: a word at base + offset is safe if offset - least_offset < offset_count. */
+    uint64_t least_offset, offset_count;
+    uint8_t *origin; /* of the base */
+};
 
 /* The registers of one call, for the lanes that made it together. */
 struct frame {
@@ -57,6 +79,7 @@ enum turn {
 
 struct warp_state {
     struct warp warp;
+    struct requester requester;
     struct frame *frame; /* of the running path */
     struct block *block;
     struct worker *worker;
@@ -68,7 +91,7 @@ struct warp_state {
     enum turn turn;
     uint64_t seen;  /* a digest of polls since the last backward branch; 0 without any */
     bool has_slept; /* since polls were last reviewed */
-    uint64_t instructions, slept_ns, clock_readings;
+    uint64_t slept_ns, clock_readings;
 
     /* Word w of lane l, counting from the floor, is at 128 * w + 4 * l. Sizes are per lane. */
     uint8_t *local;
@@ -90,14 +113,13 @@ struct barrier {
 
 struct block {
     uint32_t index[3];
-    uint32_t stratum;
     uint64_t ordinal; /* its place in the order of running */
     uint32_t living_warps;
     uint32_t used_barriers; /* a bit for each */
     struct barrier barriers[BARRIER_COUNT_PER_BLOCK];
     struct warp_state *warps;
     uint8_t *shared;
-    struct sim_counts *counts; /* by site, in a sampled launch */
+    struct metered_block *metered;
     struct block *next;
 };
 
@@ -106,8 +128,9 @@ struct worker {
     struct block *block; /* the running one */
     struct block *waiting_blocks, *free_blocks;
     struct frame **free_frames; /* by routine */
-    struct pattern *patterns;
-    struct tally *tallies;
+    struct observed_addresses *observed;
+    struct site_cursor *cursors;
+    struct meter *meter;
 
     ARRAY(struct view *) views; /* by address */
     struct view *recent_view;
@@ -125,8 +148,6 @@ struct worker {
 
     bool is_paused, advanced_since_pause, only_spun;
 
-    uint64_t finished[SAMPLE_STRATA];
-    struct sim_counts *counts[SAMPLE_STRATA]; /* by site; all in the first unless sampled */
     const char *unmodelled;
 
     struct text text;
@@ -149,10 +170,14 @@ struct run {
 
     struct sample sample; /* without blocks where the whole grid runs in order */
     uint64_t block_count, claim_size;
+    uint64_t instruction_budget; /* the launch's, and then the scouts' too */
+    struct traffic traffic;
     struct worker *workers;
+    struct meter *meters; /* one for each worker */
     unsigned worker_count;
 
     atomic_uint next_worker;
+    atomic_bool has_paused_worker;
     _Atomic uint64_t next_ordinal, blocks_done;
     _Atomic uint64_t stopped_ordinal; /* blocks from here on need not run; UINT64_MAX at first */
     pthread_mutex_t lock;             /* for the outcome and the callbacks */
@@ -218,7 +243,10 @@ static inline void path_enter(struct warp_state *state, const struct path *path)
 /* A thread's body: runs blocks of a struct run until none is left. */
 void *worker_main(void *argument);
 void worker_free(struct worker *worker);
-uint64_t worker_blocks_finished(const struct worker *worker);
+/* After a sample: runs the first warp of a few more blocks, until one fails. It counts nothing. */
+void worker_scout(struct worker *worker);
+/* Stops the launch unless what needed memory got it. */
+void worker_require(struct worker *worker, bool fits);
 /* Zeroed and aligned for vectors; it lives as long as the worker. Failure stops the launch. */
 void *worker_alloc(struct worker *worker, size_t count, size_t size);
 /* Stops the launch if it is cancelled or past a limit, and reports progress. */
@@ -247,6 +275,8 @@ enum block_status {
 };
 
 struct block *block_start(struct worker *worker, uint64_t ordinal);
+/* A block in which only the first warp lives. */
+struct block *block_start_scout(struct worker *worker, uint64_t turn);
 /* Runs it to its end, or until it waits for another block. */
 enum block_status block_run(struct worker *worker, struct block *block);
 /* The whole warp has come to a barrier; `paths` has a bit for each of its paths. */

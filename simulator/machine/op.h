@@ -22,8 +22,8 @@ struct warp {
     uint32_t mask; /* the lanes that execute this instruction */
     uint32_t shared_bytes;
     uint8_t *shared;
-    struct pattern *patterns;
-    struct tally *tallies;
+    struct observed_addresses *observed; /* by op->pattern */
+    struct site_cursor *cursors;
 };
 
 struct op;
@@ -146,7 +146,7 @@ void lane_write(struct warp *warp, const struct op *op, unsigned lane, enum ir_s
 void warp_count(struct warp *warp, const struct op *op, uint32_t site,
                 const uint64_t addresses[WARP_LANES], uint32_t mask);
 
-/* Adds bytes to the DRAM footprint, for an access that is no load's or store's request. */
+/* Counts bytes that reach L2 in an access that is no load's or store's request. */
 void warp_count_bulk(struct warp *warp, const struct op *op, uint64_t global_address,
                      uint64_t bytes, bool writes);
 

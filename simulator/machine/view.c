@@ -5,6 +5,8 @@
 /* About as long as a copy from a GPU takes, so that a budget bounds fetching too. */
 #define INSTRUCTIONS_PER_FETCH 256
 
+struct view no_view;
+
 static bool locate(struct run *run, uint64_t address, struct allocation *allocation)
 {
     if (run->launch->cooperative && address - GRID_WORKSPACE < sizeof run->grid_workspace) {
@@ -18,17 +20,11 @@ static bool locate(struct run *run, uint64_t address, struct allocation *allocat
 static struct view *add_view(struct worker *worker, size_t position, struct allocation allocation)
 {
     struct view *view = worker_alloc(worker, 1, sizeof *view);
-    uint64_t chunk_count = (allocation.bytes / SECTOR_BYTES + 1) / CHUNK_SECTORS + 1;
 
-    *view = (struct view){allocation.base,
-                          allocation.bytes,
-                          allocation.host,
-                          {worker_alloc(worker, chunk_count, sizeof(void *)), chunk_count}};
-    if (worker->run->sample.blocks)
-        view->spans =
-            worker_alloc(worker, worker->run->executable->sites.count + 2, sizeof *view->spans);
-    if (!array_push(&worker->views, view))
-        worker_give_up(worker, SIM_OVER_MEMORY, "the simulator ran out of memory");
+    *view = (struct view){allocation.base, allocation.bytes, allocation.host,
+                          meter_add_footprint(worker->meter, allocation.base, allocation.bytes,
+                                              allocation.is_pinned)};
+    worker_require(worker, view->footprint && array_push(&worker->views, view));
     memmove(&worker->views.items[position + 1], &worker->views.items[position],
             (worker->views.count - 1 - position) * sizeof view);
     return worker->views.items[position] = view;
@@ -55,11 +51,6 @@ struct view *view_find(struct worker *worker, uint64_t address)
     if (!locate(worker->run, address, &allocation))
         return NULL;
     return worker->recent_view = add_view(worker, low, allocation);
-}
-
-struct footprint_chunk *view_add_chunk(struct worker *worker, struct view *view, uint64_t index)
-{
-    return view->footprint.chunks[index] = worker_alloc(worker, 1, sizeof(struct footprint_chunk));
 }
 
 static uint8_t *fetch_page(struct worker *worker, const struct view *view, uint64_t start)
@@ -91,8 +82,7 @@ uint8_t *view_page(struct worker *worker, const struct view *view, uint64_t addr
     if (!worker->recent_page || worker->recent_page_address != key) {
         struct map_entry *entry = map_insert(&worker->pages, &key, sizeof key);
 
-        if (!entry)
-            worker_give_up(worker, SIM_OVER_MEMORY, "the simulator ran out of memory");
+        worker_require(worker, entry);
         if (!entry->pointer)
             entry->pointer = fetch_page(worker, view, start);
         worker->recent_page = entry->pointer;

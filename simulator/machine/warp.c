@@ -227,7 +227,7 @@ static void warp_start(struct warp_state *state)
     uint32_t lanes = MIN(run->block_threads - state->index * WARP_LANES, WARP_LANES);
 
     state->living = ALL_LANES >> (WARP_LANES - lanes);
-    state->seen = state->instructions = state->slept_ns = state->clock_readings =
+    state->seen = state->requester.instructions = state->slept_ns = state->clock_readings =
         state->local_cleared = 0;
     state->failed_launches = state->yielding = 0;
     state->local_floor =
@@ -246,23 +246,23 @@ enum turn warp_run(struct warp_state *state)
     if (state->status == WARP_NEW)
         warp_start(state);
 
-    uint64_t start = state->instructions;
+    uint64_t start = state->requester.instructions;
 
     for (state->turn = TURN_RUNNING; state->turn == TURN_RUNNING;) {
         bool is_alone = state->path_count == 1 && state->paths[0].status == PATH_READY;
         struct path *path = is_alone ? state->paths : choose_path(state);
 
-        if (!path || state->instructions - start >= TURN_INSTRUCTIONS) {
+        if (!path || state->requester.instructions - start >= TURN_INSTRUCTIONS) {
             state->status = path ? WARP_RUNNABLE : WARP_BLOCKED;
             state->turn = TURN_OVER;
             break;
         }
         path_enter(state, path);
         run_ops(state, path->basic_block);
-        state->instructions += path->basic_block->instruction_count;
+        state->requester.instructions += path->basic_block->instruction_count;
         close_basic_block(state, path);
     }
-    worker->instructions += state->instructions - start;
-    worker->work += state->instructions - start;
+    worker->instructions += state->requester.instructions - start;
+    worker->work += state->requester.instructions - start;
     return state->turn;
 }

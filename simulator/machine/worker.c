@@ -2,8 +2,6 @@
  * One thread's share of a launch. It runs one block at a time, and starts another beside it only
  * when that one waits: which is all that a grid-wide barrier needs.
  */
-#include <fenv.h>
-
 #include "base/clock.h"
 #include "simulator/machine/machine.h"
 #include "simulator/memory/memory.h"
@@ -21,6 +19,12 @@
 /* After a failure, earlier blocks run on for this long, in case one of them fails too. */
 #define CHECKS_AFTER_STOP 1024
 
+void worker_require(struct worker *worker, bool fits)
+{
+    if (!fits)
+        worker_give_up(worker, SIM_OVER_MEMORY, "the simulator ran out of memory");
+}
+
 void *worker_alloc(struct worker *worker, size_t count, size_t size)
 {
     const struct sim_memory_source *source = memory_source(worker->run->launch->memory);
@@ -30,8 +34,7 @@ void *worker_alloc(struct worker *worker, size_t count, size_t size)
                           ? arena_alloc(&worker->arena, 1, bytes)
                           : NULL;
 
-    if (!memory)
-        worker_give_up(worker, SIM_OVER_MEMORY, "the simulator ran out of memory");
+    worker_require(worker, memory);
     return memory + -(uintptr_t)memory % VECTOR_ALIGNMENT;
 }
 
@@ -55,8 +58,8 @@ void worker_check(struct worker *worker)
     uint64_t stopped = run->stopped_ordinal;
 
     worker->next_check = worker->work + CHECK_INTERVAL;
-    if (launch->instruction_budget)
-        worker->next_check = MIN(worker->next_check, launch->instruction_budget + 1);
+    if (run->instruction_budget)
+        worker->next_check = MIN(worker->next_check, run->instruction_budget + 1);
     if (stopped != UINT64_MAX && (!worker->block || worker->block->ordinal >= stopped ||
                                   ++worker->checks_since_stop > CHECKS_AFTER_STOP))
         longjmp(worker->escape, 1);
@@ -66,26 +69,29 @@ void worker_check(struct worker *worker)
         worker_give_up(worker, SIM_CANCELLED, "it was interrupted");
     if (launch->deadline_ns && now_ns > launch->deadline_ns)
         worker_give_up(worker, SIM_OVER_DEADLINE, "its simulation ran out of time");
-    if (launch->instruction_budget && worker->work > launch->instruction_budget)
+    if (run->instruction_budget && worker->work > run->instruction_budget)
         worker_give_up(worker, SIM_OVER_BUDGET, "it ran past the budget of instructions");
-}
-
-uint64_t worker_blocks_finished(const struct worker *worker)
-{
-    uint64_t count = 0;
-
-    for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++)
-        count += worker->finished[stratum];
-    return count;
 }
 
 /* A sample does not begin a block that is unlikely to end within the budget. */
 static bool can_afford_block(const struct worker *worker)
 {
-    uint64_t budget = worker->run->launch->instruction_budget;
-    uint64_t finished = budget && worker->run->sample.blocks ? worker_blocks_finished(worker) : 0;
+    uint64_t budget = worker->run->instruction_budget;
+    uint64_t finished =
+        budget && worker->run->sample.blocks ? meter_blocks_finished(worker->meter) : 0;
 
     return !finished || worker->waiting_blocks || worker->work + worker->work / finished <= budget;
+}
+
+/* The cache model takes blocks in order, so threads must not run too far ahead of a slow one. */
+static void let_others_catch_up(struct worker *worker)
+{
+    while (dram_is_backlogged(worker->run->traffic.model) && !worker->waiting_blocks &&
+           !worker->run->has_paused_worker) {
+        worker_require(worker, meter_flush(worker->meter));
+        clock_sleep_ns(MILLISECOND_NS);
+        worker_check(worker);
+    }
 }
 
 /* NULL when there is none left. */
@@ -94,6 +100,7 @@ static struct block *start_next_block(struct worker *worker)
     struct run *run = worker->run;
 
     if (worker->next_ordinal == worker->end_ordinal) {
+        let_others_catch_up(worker);
         worker->next_ordinal = atomic_fetch_add(&run->next_ordinal, run->claim_size);
         worker->end_ordinal = worker->next_ordinal + run->claim_size;
     }
@@ -104,27 +111,16 @@ static struct block *start_next_block(struct worker *worker)
     return block_start(worker, worker->next_ordinal++);
 }
 
-static struct sim_counts *stratum_counts(struct worker *worker, unsigned stratum)
-{
-    if (!worker->counts[stratum])
-        worker->counts[stratum] =
-            worker_alloc(worker, worker->run->executable->sites.count, sizeof(struct sim_counts));
-    return worker->counts[stratum];
-}
-
-/* A sampled block's counts stay its own until it finishes, in case it never does. */
 static enum block_status resume_block(struct worker *worker, struct block *block)
 {
     struct run *run = worker->run;
     enum block_status status = block_run(worker, block);
 
-    if (block->counts)
-        tally_collect(worker, block->counts);
-    if (status != BLOCK_FINISHED)
+    if (status != BLOCK_FINISHED) {
+        meter_pause_block(worker->meter, block->metered);
         return status;
-    for (size_t site = 0; block->counts && site < run->executable->sites.count; site++)
-        counts_add(&stratum_counts(worker, block->stratum)[site], &block->counts[site]);
-    worker->finished[block->stratum]++;
+    }
+    worker_require(worker, meter_end_block(worker->meter, block->metered));
     if (run->launch->progress && (++worker->unreported_blocks == run->claim_size)) {
         run->blocks_done += worker->unreported_blocks;
         worker->unreported_blocks = 0;
@@ -195,11 +191,16 @@ static void run_blocks(struct worker *worker)
             worker_give_up(worker, SIM_WAITS_FOR_UNSAMPLED,
                            "its blocks wait for others that were not sampled");
         /* The host may yet write to mapped memory, so the wait goes on, at less cost. */
-        if (best == BLOCK_SPINNING && !run->launch->instruction_budget) {
+        if (best == BLOCK_SPINNING && !run->instruction_budget) {
             clock_sleep_ns(MILLISECOND_NS);
             worker_check(worker);
         }
     }
+}
+
+static void *allocate_for_meter(void *worker, size_t count, size_t size)
+{
+    return worker_alloc(worker, count, size);
 }
 
 static void prepare(struct worker *worker)
@@ -208,44 +209,66 @@ static void prepare(struct worker *worker)
 
     worker->recent_view = &no_view;
     worker->free_frames = worker_alloc(worker, executable->ir.function_count, sizeof(void *));
-    worker->patterns = worker_alloc(worker, executable->pattern_count, sizeof *worker->patterns);
-    worker->tallies = worker_alloc(worker, executable->sites.count, sizeof *worker->tallies);
-    for (size_t site = 0; site < executable->sites.count; site++) {
-        worker->tallies[site].traffic = executable->sites.items[site].rule.traffic;
-        worker->tallies[site].view = &no_view;
-    }
+    worker->observed = worker_alloc(worker, executable->pattern_count, sizeof *worker->observed);
+    worker->cursors = worker_alloc(worker, executable->sites.count, sizeof *worker->cursors);
+    for (size_t site = 0; site < executable->sites.count; site++)
+        worker->cursors[site].view = &no_view;
+    meter_open(worker->meter, &worker->run->traffic, allocate_for_meter, worker);
 }
 
-static void work_until_stopped(struct worker *worker)
+static void run_share(struct worker *worker)
 {
-    if (setjmp(worker->escape))
-        return;
     if (!worker->recent_view)
         prepare(worker);
     worker->is_paused = worker->advanced_since_pause = false;
     worker_check(worker);
     run_blocks(worker);
-    if (!worker->run->sample.blocks && !worker->is_paused)
-        tally_collect(worker, stratum_counts(worker, 0));
+    if (worker->is_paused)
+        worker->run->has_paused_worker = true;
+    worker_require(worker, meter_flush(worker->meter));
+}
+
+static void run_scouts(struct worker *worker)
+{
+    unsigned count = dram_scouts_wanted(worker->run->traffic.model);
+
+    for (unsigned turn = 0; turn < count; turn++) {
+        struct block *block = block_start_scout(worker, turn);
+
+        if (block_run(worker, block) != BLOCK_FINISHED)
+            return;
+        worker_require(worker, meter_end_block(worker->meter, block->metered));
+        retire_block(worker, &block);
+    }
+}
+
+static void work_until_stopped(struct worker *worker, void (*work)(struct worker *))
+{
+    if (!setjmp(worker->escape))
+        work(worker);
 }
 
 void *worker_main(void *argument)
 {
     struct run *run = argument;
-    struct worker *worker = &run->workers[atomic_fetch_add(&run->next_worker, 1)];
-    fenv_t environment;
+    unsigned index = atomic_fetch_add(&run->next_worker, 1);
+    struct worker *worker = &run->workers[index];
 
-    /* The program may round differently, flush subnormals or trap on exceptions. */
-    fegetenv(&environment);
-    fesetenv(FE_DFL_ENV);
     worker->run = run;
-    work_until_stopped(worker);
-    fesetenv(&environment);
+    worker->meter = &run->meters[index];
+    work_until_stopped(worker, run_share);
     return NULL;
+}
+
+void worker_scout(struct worker *worker)
+{
+    work_until_stopped(worker, run_scouts);
 }
 
 void worker_free(struct worker *worker)
 {
+    if (worker->meter)
+        meter_close(worker->meter);
     array_free(&worker->views);
     map_free(&worker->pages);
     text_free(&worker->text);

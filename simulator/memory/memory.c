@@ -97,13 +97,23 @@ static bool insert(struct sim_memory *memory, struct allocation allocation)
     return true;
 }
 
-bool sim_memory_map(struct sim_memory *memory, uint64_t address, void *host, uint64_t bytes)
+static bool map(struct sim_memory *memory, struct allocation allocation)
 {
     pthread_mutex_lock(&memory->lock);
-    bool mapped = !bytes || (host && insert(memory, (struct allocation){address, bytes, host}));
+    bool mapped = !allocation.bytes || (allocation.host && insert(memory, allocation));
 
     pthread_mutex_unlock(&memory->lock);
     return mapped;
+}
+
+bool sim_memory_map(struct sim_memory *memory, uint64_t address, void *host, uint64_t bytes)
+{
+    return map(memory, (struct allocation){address, bytes, host});
+}
+
+bool sim_memory_map_pinned(struct sim_memory *memory, uint64_t address, void *host, uint64_t bytes)
+{
+    return map(memory, (struct allocation){address, bytes, host, .is_pinned = true});
 }
 
 void sim_memory_unmap(struct sim_memory *memory, uint64_t address)
@@ -118,15 +128,23 @@ void sim_memory_unmap(struct sim_memory *memory, uint64_t address)
     pthread_mutex_unlock(&memory->lock);
 }
 
+static bool locate_in_source(const struct sim_memory_source *source, uint64_t address,
+                             struct allocation *found)
+{
+    if (!source->locate(source->context, address, &found->base, &found->bytes) ||
+        address - found->base >= found->bytes)
+        return false;
+    found->is_pinned = source->is_pinned && source->is_pinned(source->context, found->base);
+    return true;
+}
+
 bool memory_locate(struct sim_memory *memory, uint64_t address, struct allocation *found)
 {
     *found = (struct allocation){0};
     if (!memory)
         return false;
     if (memory_source(memory))
-        return memory->source.locate(memory->source.context, address, &found->base,
-                                     &found->bytes) &&
-               address - found->base < found->bytes;
+        return locate_in_source(&memory->source, address, found);
 
     pthread_mutex_lock(&memory->lock);
     size_t at = search(memory, address);

@@ -6,6 +6,7 @@
 struct allocation {
     uint64_t base, bytes;
     uint8_t *host; /* NULL in on-demand memory */
+    bool is_pinned;
 };
 
 bool memory_locate(struct sim_memory *memory, uint64_t address, struct allocation *found);

@@ -73,20 +73,22 @@ INLINE void observe_64(struct pattern *pattern, const uint64_t *addresses, uint3
 }
 
 /* Checks once for all the loads that will share the pattern; see load_shared_word_again. */
-INLINE void find_safe_offsets(const struct warp *warp, struct pattern *pattern)
+INLINE void find_safe_offsets(const struct warp *warp, struct observed_addresses *observed)
 {
+    const struct pattern *pattern = &observed->pattern;
     int64_t starts = (int64_t)warp->shared_bytes - WORD_BYTES + 1 - (pattern->high - pattern->low);
     uint32_t base = pattern->base;
     bool is_aligned = (base | pattern->offset_bits) % WORD_BYTES == 0;
 
-    pattern->least_offset = -(base + pattern->low);
-    pattern->offset_count = is_aligned && !pattern->scattered && starts > 0 ? starts : 0;
-    pattern->origin = warp->shared + base;
+    observed->least_offset = -(base + pattern->low);
+    observed->offset_count = is_aligned && !pattern->scattered && starts > 0 ? starts : 0;
+    observed->origin = warp->shared + base;
 }
 
 INLINE const struct pattern *pattern_of(struct warp *warp, const struct op *op, unsigned operand)
 {
-    struct pattern *pattern = &warp->patterns[op->pattern];
+    struct observed_addresses *observed = &warp->observed[op->pattern];
+    struct pattern *pattern = &observed->pattern;
 
     if (!op->computes_pattern)
         return pattern;
@@ -95,7 +97,7 @@ INLINE const struct pattern *pattern_of(struct warp *warp, const struct op *op, 
     else
         observe_32(pattern, op_u32(warp, op, operand), warp->mask);
     if (op->access.space == IR_SHARED)
-        find_safe_offsets(warp, pattern);
+        find_safe_offsets(warp, observed);
     return pattern;
 }
 
@@ -112,38 +114,15 @@ INLINE bool lies_within(const struct pattern *pattern, uint64_t address, uint32_
            address + pattern->high + bytes <= limit;
 }
 
-static __attribute__((noinline)) void reprice(struct warp *warp, uint32_t site,
-                                              const struct pattern *pattern, uint64_t address,
-                                              uint64_t key)
-{
-    uint64_t addresses[WARP_LANES];
-
-    all_lanes (lane)
-        addresses[lane] = address + pattern->offsets[lane];
-    tally_reprice(warp, site, addresses, pattern->mask);
-    warp->tallies[site].key = key;
-}
-
-INLINE void count_request(struct warp *warp, uint32_t site, const struct pattern *pattern,
-                          uint64_t address, uint32_t phase_bits)
-{
-    struct tally *tally = &warp->tallies[site];
-    uint64_t key = pattern->version | (address & phase_bits);
-
-    if (unlikely(tally->key != key))
-        reprice(warp, site, pattern, address, key);
-    tally->repeats++;
-}
-
-/* Checks and counts an access to the first `limit` bytes of a space. */
-INLINE bool enter_window(struct warp *warp, uint32_t site, const struct pattern *pattern,
-                         uint32_t address, uint32_t bytes, uint32_t limit)
+/* These three check and count an access. They fail unless all of it lies in one piece of memory. */
+INLINE bool enter_shared(struct warp *warp, uint32_t site, const struct pattern *pattern,
+                         uint32_t address, uint32_t bytes)
 {
     if (unlikely(!is_regular(pattern, address, bytes) ||
-                 !lies_within(pattern, address, bytes, limit)))
+                 !lies_within(pattern, address, bytes, warp->shared_bytes)))
         return false;
     if (site != NO_SITE)
-        count_request(warp, site, pattern, address, WORD_BYTES - 1);
+        traffic_shared(&state_of(warp)->requester, site, pattern, address);
     return true;
 }
 
@@ -152,73 +131,48 @@ INLINE bool enter_local(struct warp *warp, uint32_t site, const struct pattern *
 {
     const struct warp_state *state = state_of(warp);
 
-    return enter_window(warp, site, pattern, address - state->local_floor, bytes,
-                        local_limit(state->frame) - state->local_floor);
-}
-
-INLINE void mark_sectors(struct worker *worker, struct tally *tally, const struct pattern *pattern,
-                         uint64_t address)
-{
-    struct view *view = tally->view;
-    uint64_t sector = view_sector(view, address + pattern->low), bits = tally->cost.sector_bits;
-
-    if (likely(bits)) {
-        uint64_t spilled = bits >> 1 >> (63 - sector % 64);
-
-        view_mark(worker, view, tally->traffic, sector / 64, bits << sector % 64);
-        if (spilled)
-            view_mark(worker, view, tally->traffic, sector / 64 + 1, spilled);
-        return;
-    }
-    each_lane (lane, tally->cost.sector_lanes) {
-        sector = view_sector(view, address + pattern->offsets[lane]);
-        view_mark(worker, view, tally->traffic, sector / 64, 1ULL << sector % 64);
-    }
+    if (unlikely(!is_regular(pattern, address, bytes) ||
+                 !lies_within(pattern, address - state->local_floor, bytes,
+                              local_limit(state->frame) - state->local_floor)))
+        return false;
+    if (site != NO_SITE)
+        traffic_local(&state->requester, site, pattern, address);
+    return true;
 }
 
 /* The next warp is usually as far from this one as this was from the last. */
-INLINE void prefetch_next(struct tally *tally, const struct pattern *pattern, uint64_t address)
+INLINE void prefetch_next(struct site_cursor *cursor, const struct pattern *pattern,
+                          uint64_t address)
 {
-    const struct view *view = tally->view;
-    uint64_t next = 2 * address - tally->last_address - view->base + pattern->low;
+    const struct view *view = cursor->view;
+    uint64_t next = 2 * address - cursor->address - view->base + pattern->low;
 
-    tally->last_address = address;
+    cursor->address = address;
     if (!view->host || next >= view->bytes)
         return;
     __builtin_prefetch(view->host + next);
     __builtin_prefetch(view->host + next + MIN(pattern->high - pattern->low, 2 * CACHE_LINE_BYTES));
-
-    uint64_t sector = next / SECTOR_BYTES, word = sector / 64 % CHUNK_WORDS;
-    const struct footprint_chunk *chunk = view->footprint.chunks[sector / CHUNK_SECTORS];
-
-    if (chunk)
-        __builtin_prefetch(tally->traffic == SIM_GLOBAL_STORE ? &chunk->written[word]
-                                                              : &chunk->reads[word].once);
+    traffic_prefetch(view->footprint, view->base + next);
 }
 
-/* Checks and counts an access to global memory. NULL unless it lies in one allocation. */
 INLINE struct view *enter_global(struct warp *warp, uint32_t site, const struct pattern *pattern,
                                  uint64_t address, uint32_t bytes)
 {
-    struct worker *worker = state_of(warp)->worker;
-    struct view *view = site == NO_SITE ? worker->recent_view : warp->tallies[site].view;
+    struct warp_state *state = state_of(warp);
+    struct view *view = site == NO_SITE ? state->worker->recent_view : warp->cursors[site].view;
 
     if (unlikely(!is_regular(pattern, address, bytes)))
         return NULL;
     if (unlikely(!lies_within(pattern, address - view->base, bytes, view->bytes))) {
-        view = view_find(worker, address);
+        view = view_find(state->worker, address);
         if (!view || !lies_within(pattern, address - view->base, bytes, view->bytes))
             return NULL;
         if (site != NO_SITE)
-            tally_retarget(worker, site, view);
+            warp->cursors[site].view = view;
     }
     if (site != NO_SITE) {
-        struct tally *tally = &warp->tallies[site];
-
-        prefetch_next(tally, pattern, address);
-        count_request(warp, site, pattern, address, pattern->phase_bits);
-        span_include(&tally->span, address + pattern->low, address + pattern->high + bytes);
-        mark_sectors(worker, tally, pattern, address);
+        prefetch_next(&warp->cursors[site], pattern, address);
+        traffic_global(&state->requester, site, pattern, address, view->footprint);
     }
     return view;
 }
@@ -405,8 +359,7 @@ static void access_any(struct warp *warp, const struct op *op)
         space = address_resolve(&address);
         site = space == IR_PARAM ? NO_SITE : generic_site(site, space);
     }
-    if (space == IR_SHARED &&
-        enter_window(warp, site, pattern, address, bytes, warp->shared_bytes)) {
+    if (space == IR_SHARED && enter_shared(warp, site, pattern, address, bytes)) {
         if (!mode.counts_only)
             move_elements(warp, op, pattern, warp->shared + (uint32_t)address);
     } else if (space == IR_LOCAL && enter_local(warp, site, pattern, address, bytes)) {
@@ -426,7 +379,7 @@ static void access_any(struct warp *warp, const struct op *op)
 static void polling_load(struct warp *warp, const struct op *op)
 {
     access_any(warp, op);
-    access_polled(warp, op, warp->patterns[op->pattern].base + op->offset);
+    access_polled(warp, op, warp->observed[op->pattern].pattern.base + op->offset);
 }
 
 INLINE void access_global_word(struct warp *warp, const struct op *op, bool stores)
@@ -450,7 +403,7 @@ INLINE void access_shared_word(struct warp *warp, const struct op *op, bool stor
     const struct pattern *pattern = pattern_of(warp, op, stores ? 0 : 1);
     uint32_t address = pattern->base + op->offset;
 
-    if (unlikely(!enter_window(warp, op->site, pattern, address, WORD_BYTES, warp->shared_bytes)))
+    if (unlikely(!enter_shared(warp, op->site, pattern, address, WORD_BYTES)))
         access_by_lane(warp, op);
     else if (stores)
         store_word(op_u32(warp, op, 1), warp->shared + address, pattern);
@@ -476,34 +429,34 @@ static __attribute__((noinline)) void load_shared_word(struct warp *warp, const 
 /* The inner loop of most tiled kernels: another aligned offset from an observed register. */
 static void load_shared_word_again(struct warp *warp, const struct op *op)
 {
-    const struct pattern *pattern = &warp->patterns[op->pattern];
+    const struct observed_addresses *observed = &warp->observed[op->pattern];
+    const struct pattern *pattern = &observed->pattern;
 
-    if (unlikely(op->offset - pattern->least_offset >= pattern->offset_count ||
-                 warp->tallies[op->site].key != pattern->version)) {
+    if (unlikely(op->offset - observed->least_offset >= observed->offset_count ||
+                 !traffic_shared_again(&state_of(warp)->requester, op->site, pattern))) {
         load_shared_word(warp, op);
         return;
     }
-    warp->tallies[op->site].repeats++;
-    load_word(op_u32(warp, op, 0), pattern->origin + (int64_t)op->offset, pattern);
+    load_word(op_u32(warp, op, 0), observed->origin + (int64_t)op->offset, pattern);
 }
 
 /* The same for two or four words, and for a load that is only counted. */
 static void load_shared_words_again(struct warp *warp, const struct op *op)
 {
-    const struct pattern *pattern = &warp->patterns[op->pattern];
+    const struct observed_addresses *observed = &warp->observed[op->pattern];
+    const struct pattern *pattern = &observed->pattern;
     uint32_t bytes = op->access.elements * WORD_BYTES;
-    uint64_t first = op->offset - pattern->least_offset;
+    uint64_t first = op->offset - observed->least_offset;
 
-    if (unlikely(first >= pattern->offset_count ||
-                 first + bytes - WORD_BYTES >= pattern->offset_count ||
+    if (unlikely(first >= observed->offset_count ||
+                 first + bytes - WORD_BYTES >= observed->offset_count ||
                  !is_regular(pattern, pattern->base + op->offset, bytes) ||
-                 warp->tallies[op->site].key != pattern->version)) {
+                 !traffic_shared_again(&state_of(warp)->requester, op->site, pattern))) {
         access_any(warp, op);
         return;
     }
-    warp->tallies[op->site].repeats++;
     if (!op->access.counts_only)
-        move_elements(warp, op, pattern, pattern->origin + (int64_t)op->offset);
+        move_elements(warp, op, pattern, observed->origin + (int64_t)op->offset);
 }
 
 static void store_shared_word(struct warp *warp, const struct op *op)
@@ -516,15 +469,17 @@ static void count_addresses(struct warp *warp, const struct op *op, uint32_t ind
 {
     struct warp_state *state = state_of(warp);
     const struct site *site = &state->worker->run->executable->sites.items[index];
-    struct pattern *pattern = &warp->patterns[site->pattern];
+    struct pattern *pattern = &warp->observed[site->pattern].pattern;
     enum ir_space space = traffic_space(site->rule.traffic);
 
     observe_64(pattern, addresses, mask);
-    if (space == IR_GLOBAL
-            ? !enter_global(warp, index, pattern, pattern->base, site->rule.lane_bytes)
-            : !enter_window(warp, index, pattern, pattern->base, site->rule.lane_bytes,
-                            space == IR_SHARED ? warp->shared_bytes : 0))
-        count_by_lane(warp, op, index, addresses, mask);
+    if (space == IR_GLOBAL &&
+        enter_global(warp, index, pattern, pattern->base, site->rule.lane_bytes))
+        return;
+    if (space == IR_SHARED &&
+        enter_shared(warp, index, pattern, pattern->base, site->rule.lane_bytes))
+        return;
+    count_by_lane(warp, op, index, addresses, mask);
 }
 
 const struct access_handlers PER_BUILD(access_handlers) = {

@@ -177,7 +177,7 @@ static uint8_t *cell_at(struct warp *warp, const struct op *op, unsigned lane, e
                         uint64_t address)
 {
     struct access_mode mode = op->access;
-    const struct view *view = warp->tallies[op->site].view;
+    const struct view *view = warp->cursors[op->site].view;
 
     if (space == IR_SHARED)
         return warp->shared + (uint32_t)address;

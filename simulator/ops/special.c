@@ -7,7 +7,7 @@
 
 static uint64_t uniform_special(struct warp_state *state, const struct op *op)
 {
-    uint64_t ticks = (state->instructions + 1) * TICKS_PER_INSTRUCTION + state->slept_ns;
+    uint64_t ticks = (state->requester.instructions + 1) * TICKS_PER_INSTRUCTION + state->slept_ns;
 
     switch (op->special) {
     case IR_FRAME:

@@ -5,7 +5,7 @@
 /* Blocks whose requests differ by less than these factors did the same work, or about the same. */
 #define SAME_WORK 1.05
 #define SIMILAR_WORK 1.5
-#define TREND_PROBES 4
+#define TREND_PROBES 3
 /* A probe with so many accesses is costly to lay out, and a fair average by itself. */
 #define LARGE_PROBE 1024
 
@@ -13,33 +13,36 @@ static bool differs_within_a_zone(const probe_list *probes, double factor)
 {
     array_each (a, probes)
         array_each (b, probes)
-            if (a->zone == b->zone && !a->is_scout && !b->is_scout &&
+            if (a->zone == b->zone && a->is_scout == b->is_scout &&
                 (double)a->requests > factor * (double)b->requests)
                 return true;
     return false;
 }
 
-/* Whether a block lies on no edge of the other axes, which may change its work in their own way. */
-static bool is_clear_of_edges(const uint32_t grid[3], const struct probe *probe, unsigned along)
+/* Edges of the other axes may change a block's work in their own way. Scouts are too few to lose.
+ */
+static bool shows_trend(const struct casting *casting, const struct probe *probe, unsigned along)
 {
+    if (casting->trusts_scouts)
+        return probe->is_scout;
     for (unsigned axis = 0; axis < 3; axis++)
-        if (axis != along && grid[axis] > 2 &&
-            (probe->block[axis] == 0 || probe->block[axis] + 1 == grid[axis]))
+        if (axis != along && casting->grid[axis] > 2 &&
+            (probe->block[axis] == 0 || probe->block[axis] + 1 == casting->grid[axis]))
             return false;
     return !probe->is_scout;
 }
 
-static bool has_trend(const uint32_t grid[3], const probe_list *probes, unsigned axis)
+static bool has_trend(const struct casting *casting, const probe_list *probes, unsigned axis)
 {
     bool rises = false, falls = false;
     unsigned count = 0;
 
     array_each (a, probes) {
-        if (!is_clear_of_edges(grid, a, axis))
+        if (!shows_trend(casting, a, axis))
             continue;
         count++;
         array_each (b, probes) {
-            if (is_clear_of_edges(grid, b, axis) &&
+            if (shows_trend(casting, b, axis) &&
                 (double)a->requests > SAME_WORK * (double)b->requests) {
                 rises |= a->block[axis] >= b->block[axis];
                 falls |= a->block[axis] <= b->block[axis];
@@ -49,13 +52,36 @@ static bool has_trend(const uint32_t grid[3], const probe_list *probes, unsigned
     return count >= TREND_PROBES && rises != falls;
 }
 
-static unsigned find_trend(const uint32_t grid[3], const probe_list *probes)
+static bool learn_growths(struct casting *casting, const struct dram_launch *launch,
+                          const probe_list *probes, const struct movement *movement, unsigned axis)
 {
-    if (differs_within_a_zone(probes, SAME_WORK))
-        for (unsigned axis = 0; axis < 3; axis++)
-            if (has_trend(grid, probes, axis))
-                return axis;
-    return NO_TREND;
+    bool grows = false;
+
+    for (uint32_t group = 0; group < movement->groups.count; group++) {
+        casting->growths[group] =
+            growth_learn(movement, group, launch->site_count, probes, axis, casting->trusts_scouts);
+        grows |= casting->growths[group].requests_per_block != 0;
+    }
+    return grows;
+}
+
+/* A few probes may line up along the wrong axis by chance, but hardly on a straight line. */
+static unsigned find_trend(struct casting *casting, const struct dram_launch *launch,
+                           const probe_list *probes, const struct movement *movement)
+{
+    unsigned found = NO_TREND;
+
+    if (!differs_within_a_zone(probes, SAME_WORK))
+        return NO_TREND;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        if (!has_trend(casting, probes, axis))
+            continue;
+        if (learn_growths(casting, launch, probes, movement, axis))
+            return axis;
+        found = MIN(found, axis);
+    }
+    /* With no line to follow, a trend needs a block of each length, and scouts are none. */
+    return casting->trusts_scouts ? NO_TREND : found;
 }
 
 static uint32_t role_key(const struct casting *casting, const struct probe *probe)
@@ -110,10 +136,21 @@ static void fill_zones(struct casting *casting)
             casting->zones[zone] = casting->zones[casting->templates[0].probe->zone];
 }
 
-bool casting_make(struct casting *casting, const uint32_t grid[3], const probe_list *probes,
-                  const struct movement *movement)
+bool casting_make(struct casting *casting, const struct dram_launch *launch,
+                  const probe_list *probes, const struct movement *movement)
 {
-    *casting = (struct casting){.grid = grid, .trend_axis = find_trend(grid, probes)};
+    unsigned scouts = 0;
+
+    array_each (probe, probes)
+        scouts += probe->is_scout;
+    *casting = (struct casting){
+        .grid = launch->grid,
+        .trusts_scouts = scouts >= TREND_PROBES,
+        .growths = calloc(movement->groups.count + 1, sizeof *casting->growths),
+    };
+    if (!casting->growths)
+        return false;
+    casting->trend_axis = find_trend(casting, launch, probes, movement);
     casting->is_uneven =
         casting->trend_axis == NO_TREND && differs_within_a_zone(probes, SIMILAR_WORK);
     array_each (probe, probes)
@@ -128,6 +165,7 @@ void casting_free(struct casting *casting)
 {
     for (size_t i = 0; i < casting->template_count; i++)
         template_free(&casting->templates[i]);
+    free(casting->growths);
 }
 
 static const struct role *nearest_role(const struct casting *casting, uint32_t coordinate)

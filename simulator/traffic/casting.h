@@ -22,13 +22,15 @@ struct casting {
         size_t first, count;
     } zones[GRID_ZONES];
 
-    unsigned trend_axis; /* along which work only rises or only falls, as in causal attention */
-    bool is_uneven;      /* work differs between blocks in a way that neither explains */
+    unsigned trend_axis;    /* along which work only rises or only falls */
+    struct growth *growths; /* by group */
+    bool trusts_scouts;     /* to show the trend, since few blocks ran in full */
+    bool is_uneven;         /* work differs between blocks in a way that neither explains */
 };
 
 /* The probes have been arranged. False without memory; free the casting either way. */
-bool casting_make(struct casting *casting, const uint32_t grid[3], const probe_list *probes,
-                  const struct movement *movement);
+bool casting_make(struct casting *casting, const struct dram_launch *launch,
+                  const probe_list *probes, const struct movement *movement);
 void casting_free(struct casting *casting);
 
 /* The index of the block's template. There must be one. */

@@ -15,7 +15,7 @@
 #define MOST_PROBE_ACCESSES (1U << 21)
 #define FEWEST_PROBE_ACCESSES (1U << 15)
 /* Enough to find hidden divisors, and to confirm them. */
-#define WANTED_PROBES 12
+#define WANTED_PROBES 10
 
 struct ended_block {
     uint32_t access_count, duration;
@@ -124,6 +124,17 @@ bool dram_begin_block(struct dram_feed *feed, struct trace *trace, const uint32_
     return !is_probe || trace->probe.extents;
 }
 
+bool dram_begin_scout(struct dram_feed *feed, struct trace *trace, const uint32_t block[3],
+                      uint64_t turn)
+{
+    if (!dram_begin_block(feed, trace, block, MAX_PROBES - 1 - turn))
+        return false;
+    trace->probe.is_scout = true;
+    trace->probe.has_accesses = trace->keeps_lines = false;
+    trace_set_filter(trace);
+    return true;
+}
+
 static bool replay_block(struct replay *replay, struct ended_block block,
                          const struct line_access *accesses)
 {
@@ -228,15 +239,17 @@ bool dram_end_block(struct dram_feed *feed, struct trace *trace)
 {
     struct dram_model *model = feed->model;
     struct ended_block block = {trace->kept.count, trace_duration(trace), trace->thinning};
+    bool is_scout = trace->probe.is_scout;
 
     if (trace->out_of_memory)
         return false;
     if (trace->probe.extents) {
         trace->probe.duration = block.duration;
+        probe_free(&model->probes[trace->turn]); /* a scout may take a late block's place */
         model->probes[trace->turn] = trace->probe;
         trace->probe = (struct probe){0};
     }
-    if (!model->replay)
+    if (!model->replay || is_scout)
         return true;
     if (!accesses_sort(&trace->kept, &feed->scratch))
         return false;
@@ -250,13 +263,13 @@ bool dram_is_backlogged(const struct dram_model *model)
     return model->coverage == DRAM_GRID_ON_THREADS && model->waiting_bytes > BACKLOG_BYTES;
 }
 
-bool dram_wants_scouts(const struct dram_model *model)
+unsigned dram_scouts_wanted(const struct dram_model *model)
 {
-    size_t count = 0;
+    unsigned count = 0;
 
     for (size_t i = 0; i < MAX_PROBES; i++)
         count += model->probes[i].extents != NULL;
-    return count < WANTED_PROBES;
+    return WANTED_PROBES - MIN(count, WANTED_PROBES);
 }
 
 static int compare_batches(const void *a, const void *b)
@@ -284,7 +297,7 @@ static void sum_scenario(const struct dram_model *model, enum scenario scenario,
 bool dram_conclude_grid(struct dram_model *model, struct distinct_sectors exact,
                         struct sim_dram *dram, struct site_outcome *sites)
 {
-    double reads[SCENARIO_COUNT], writes[SCENARIO_COUNT];
+    struct outcome outcome = {.footprint_read = exact.read, .footprint_written = exact.written};
 
     array_sort(&model->waiting, compare_batches);
     array_each (batch, &model->waiting)
@@ -293,11 +306,8 @@ bool dram_conclude_grid(struct dram_model *model, struct distinct_sectors exact,
     if (!replay_finish(model->replay))
         return false;
     for (unsigned scenario = 0; scenario < SCENARIO_COUNT; scenario++)
-        sum_scenario(model, scenario, exact, &reads[scenario], &writes[scenario]);
-    dram->read = estimate_from_scenarios(reads);
-    dram->written = estimate_from_scenarios(writes);
-    dram->footprint_read_bytes = sectors_to_bytes(exact.read);
-    dram->footprint_written_bytes = sectors_to_bytes(exact.written);
+        sum_scenario(model, scenario, exact, &outcome.read[scenario], &outcome.written[scenario]);
+    outcome_describe(&outcome, dram);
     for (size_t site = 0; site < model->launch.site_count; site++)
         sites[site].reread_bytes =
             sectors_to_bytes(replay_cache(model->replay, SCENARIO_LIKELY)->by_site[site].refetched);

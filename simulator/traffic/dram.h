@@ -4,7 +4,8 @@
  */
 #pragma once
 
-#include "simulator/traffic/replay.h"
+#include "simulator/traffic/footprint.h"
+#include "simulator/traffic/outcome.h"
 #include "simulator/traffic/trace.h"
 
 enum dram_coverage {
@@ -31,9 +32,12 @@ struct dram_feed {
 
 /*
  * Readies a trace, which is zeroed or was used before. `turn` is the block's place in the order of
- * running. These three are false without memory.
+ * running. These are false without memory.
  */
 bool dram_begin_block(struct dram_feed *feed, struct trace *trace, const uint32_t block[3],
+                      uint64_t turn);
+/* Scouts follow the other blocks, and take their turns from 0 again. */
+bool dram_begin_scout(struct dram_feed *feed, struct trace *trace, const uint32_t block[3],
                       uint64_t turn);
 bool dram_end_block(struct dram_feed *feed, struct trace *trace);
 /* Hands in what the feed holds. Call it before waiting for other threads, and at the end. */
@@ -43,14 +47,8 @@ void dram_feed_free(struct dram_feed *feed);
 /* Whether so many blocks wait for an earlier one that no more should be started. */
 bool dram_is_backlogged(const struct dram_model *model);
 
-/* Whether further blocks are needed to learn how addresses move. Not while any block runs. */
-bool dram_wants_scouts(const struct dram_model *model);
-
-/* Distinct sectors of device memory. */
-struct distinct_sectors {
-    double read, written;
-    double fetched; /* read before the launch had written them */
-};
+/* How many more blocks it takes to learn how addresses move. Not while any block runs. */
+unsigned dram_scouts_wanted(const struct dram_model *model);
 
 /* After every block has ended. Fills in `dram`, but for its host bytes. False without memory. */
 bool dram_conclude_grid(struct dram_model *model, struct distinct_sectors exact,

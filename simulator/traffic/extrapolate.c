@@ -12,6 +12,7 @@
 #define FEWEST_CACHED_LINES 32
 /* In blocks and accesses. Past this, the rest of the grid is taken to go on as it went. */
 #define STEP_BUDGET 262144
+#define MOVES_PER_STEP 4
 #define FEWEST_WAVES 4
 #define SURVEYED_BLOCKS 4096
 /* A launch that rereads nothing has settled once its footprint is known this well. */
@@ -25,7 +26,8 @@
     X(requested) X(first_touched) X(first_read) X(first_written) X(fetched) X(refetched) X(dirtied)
 
 struct group_state {
-    double sectors; /* requested by the whole grid */
+    double sectors, replayed_sectors; /* requested by the whole grid, and by the blocks so far */
+    bool reads, writes;
     /* The counts after half of the replayed blocks had started, and what the second half added. */
     struct cache_counts halfway[SCENARIO_COUNT], added[SCENARIO_COUNT];
 };
@@ -40,38 +42,47 @@ struct extrapolation {
     struct replay *replay;
     struct target next;
     uint64_t blocks, halfway_blocks, steps;
-    uint64_t uses[MAX_PROBES]; /* of each template */
     line_accesses accesses, scratch;
 };
 
-/* Sums the groups' sectors from how often each template is used. Returns the grid's accesses. */
-static double sum_uses(struct extrapolation *run, const uint64_t *uses, uint64_t blocks)
+static const struct template *template_for(const struct extrapolation *run,
+                                           const struct target *target)
 {
-    double growth = (double)run->blocks / (double)blocks, accesses = 0;
+    return &run->casting.templates[casting_choose(&run->casting, target->block, target->ordinal)];
+}
 
-    for (size_t i = 0; i < run->movement.groups.count; i++)
-        run->groups[i].sectors = 0;
-    for (size_t i = 0; i < run->casting.template_count; i++) {
-        accesses += growth * (double)(uses[i] * run->casting.templates[i].access_count);
-        array_each (piece, &run->casting.templates[i].pieces)
-            run->groups[piece->group].sectors += growth * (double)(uses[i] * piece->sectors);
+/* Adds what so many blocks like this one request. Returns their accesses. */
+static double survey_block(struct extrapolation *run, uint64_t ordinal, double blocks)
+{
+    struct target target = run->next;
+    double accesses = 0;
+
+    target.ordinal = ordinal;
+    block_at_ordinal(run->launch->grid, ordinal, target.block);
+
+    const struct template *template = template_for(run, &target);
+
+    array_each (piece, &template->pieces) {
+        struct group_state *group = &run->groups[piece->group];
+        double repeats = blocks * piece_stretch(template, piece, &target).repeats;
+
+        group->sectors += repeats * (double)piece->sectors;
+        group->reads |= piece->reads;
+        group->writes |= piece->writes;
+        accesses += repeats * (double)piece->accesses.count;
     }
     return accesses;
 }
 
 static double survey_grid(struct extrapolation *run)
 {
-    const uint32_t *grid = run->launch->grid;
-    uint64_t uses[MAX_PROBES] = {0}, count = MIN(run->blocks, SURVEYED_BLOCKS);
+    uint64_t count = MIN(run->blocks, SURVEYED_BLOCKS);
+    double accesses = 0;
 
-    for (uint64_t i = 0; i < count; i++) {
-        uint64_t ordinal = count == run->blocks ? i : scramble(i) % run->blocks;
-        uint32_t block[3] = {ordinal % grid[0], ordinal / grid[0] % grid[1],
-                             ordinal / grid[0] / grid[1]};
-
-        uses[casting_choose(&run->casting, block, ordinal)]++;
-    }
-    return sum_uses(run, uses, count);
+    for (uint64_t i = 0; i < count; i++)
+        accesses += survey_block(run, count == run->blocks ? i : scramble(i) % run->blocks,
+                                 (double)run->blocks / (double)count);
+    return accesses;
 }
 
 static uint64_t fewest_blocks(const struct extrapolation *run)
@@ -87,7 +98,7 @@ static unsigned choose_thinning(const struct extrapolation *run, double accesses
 
     while (thinning < enough && accesses > (double)((uint64_t)WANTED_ACCESSES << thinning))
         thinning++;
-    while (thinning < most && unavoidable > (double)((uint64_t)2 * STEP_BUDGET << thinning))
+    while (thinning < most && unavoidable > (double)((uint64_t)STEP_BUDGET << thinning))
         thinning++;
     return thinning;
 }
@@ -95,20 +106,27 @@ static unsigned choose_thinning(const struct extrapolation *run, double accesses
 static bool replay_next_block(struct extrapolation *run)
 {
     struct target *next = &run->next;
-    size_t chosen = casting_choose(&run->casting, next->block, next->ordinal);
-    const struct template *template = &run->casting.templates[chosen];
+    const struct template *template = template_for(run, next);
+    uint32_t duration;
 
-    run->uses[chosen]++;
     run->accesses.count = 0;
-    if (!template_move(template, next, &run->accesses) ||
+    if (!template_move(template, next, &run->accesses, &duration) ||
         !accesses_sort(&run->accesses, &run->scratch))
         return false;
-    run->steps += 1 + template->pieces.count / 4 + run->accesses.count;
+
+    double moves = 0;
+
+    array_each (piece, &template->pieces) {
+        double repeats = piece_stretch(template, piece, next).repeats;
+
+        run->groups[piece->group].replayed_sectors += repeats * (double)piece->sectors;
+        moves += repeats;
+    }
+    run->steps += 1 + (uint64_t)(moves / MOVES_PER_STEP) + run->accesses.count;
     next->ordinal++;
     for (unsigned axis = 0; axis < 3 && ++next->block[axis] == run->launch->grid[axis]; axis++)
         next->block[axis] = 0;
-    return replay_add_block(run->replay, run->accesses.items, run->accesses.count,
-                            template->probe->duration);
+    return replay_add_block(run->replay, run->accesses.items, run->accesses.count, duration);
 }
 
 static const struct cache_counts *counts_so_far(const struct extrapolation *run,
@@ -210,13 +228,12 @@ static bool replay_enough(struct extrapolation *run)
     for (;; end = MIN(2 * end, run->blocks)) {
         if (!replay_until(run, end))
             return false;
-        if (end == run->blocks) {
-            sum_uses(run, run->uses, run->blocks);
-            break;
-        }
-        if (has_settled(run) || run->steps / end * MIN(2 * end, run->blocks) > STEP_BUDGET)
+        if (end == run->blocks || has_settled(run) ||
+            run->steps / end * MIN(2 * end, run->blocks) > STEP_BUDGET)
             break;
     }
+    for (size_t i = 0; end == run->blocks && i < run->movement.groups.count; i++)
+        run->groups[i].sectors = run->groups[i].replayed_sectors;
     return replay_finish(run->replay);
 }
 
@@ -238,25 +255,24 @@ static double written_back(const struct extrapolation *run, enum scenario scenar
 
 static void sum_groups(const struct extrapolation *run, struct sim_dram *dram)
 {
-    double reads[SCENARIO_COUNT] = {0}, writes[SCENARIO_COUNT] = {0}, read = 0, written = 0;
+    struct outcome outcome = {0};
 
     for (unsigned scenario = 0; scenario < SCENARIO_COUNT; scenario++) {
+        double dirtied = 0;
+
         for (size_t i = 0; i < run->movement.groups.count; i++) {
             struct cache_counts counts = whole_grid(run, scenario, i);
 
-            reads[scenario] += counts.fetched + counts.refetched;
-            writes[scenario] += counts.dirtied;
+            outcome.read[scenario] += counts.fetched + counts.refetched;
+            dirtied += counts.dirtied;
             if (scenario == SCENARIO_LIKELY) {
-                read += counts.first_read;
-                written += counts.first_written;
+                outcome.footprint_read += counts.first_read;
+                outcome.footprint_written += counts.first_written;
             }
         }
-        writes[scenario] = written_back(run, scenario, writes[scenario]);
+        outcome.written[scenario] = written_back(run, scenario, dirtied);
     }
-    dram->read = estimate_from_scenarios(reads);
-    dram->written = estimate_from_scenarios(writes);
-    dram->footprint_read_bytes = sectors_to_bytes(read);
-    dram->footprint_written_bytes = sectors_to_bytes(written);
+    outcome_describe(&outcome, dram);
 }
 
 static void widen(struct sim_estimate *estimate, double fewer_sectors, double more_sectors)
@@ -273,9 +289,9 @@ static bool doubt_group(const struct extrapolation *run, size_t index, struct si
 
     if (run->movement.groups.items[index].motion != MOTION_UNKNOWN)
         return false;
-    if (counts.first_read)
+    if (run->groups[index].reads)
         widen(&dram->read, reads, sectors - reads);
-    if (counts.first_written)
+    if (run->groups[index].writes)
         widen(&dram->written, counts.dirtied, sectors);
     return sectors * SECTOR_BYTES >
            NEGLIGIBLE_SHARE * (double)(dram->read.bytes + dram->written.bytes);
@@ -284,8 +300,7 @@ static bool doubt_group(const struct extrapolation *run, size_t index, struct si
 /* Any part of the grid may be idle, and a part that the sample missed as heavy as its heaviest. */
 static void doubt_work(const struct extrapolation *run, struct sim_dram *dram)
 {
-    double blocks = RULE_OF_THREE * (double)run->blocks / (double)run->probes->count;
-    double most_read = 0, most_written = 0;
+    double most_read = 0, most_written = 0, sampled = 0;
 
     array_each (probe, run->probes) {
         double read = 0, written = 0;
@@ -296,7 +311,11 @@ static void doubt_work(const struct extrapolation *run, struct sim_dram *dram)
         }
         most_read = fmax(most_read, read);
         most_written = fmax(most_written, written);
+        sampled += !probe->is_scout;
     }
+
+    double blocks = RULE_OF_THREE * (double)run->blocks / sampled;
+
     widen(&dram->read, INFINITY, blocks * most_read);
     widen(&dram->written, INFINITY, blocks * most_written);
     dram->doubt = SIM_UNEVEN_WORK;
@@ -353,8 +372,8 @@ static bool model_grid(struct extrapolation *run, struct sim_dram *dram, struct 
     run->groups = calloc(by_group.site_count + 1, sizeof *run->groups);
     if (!run->groups)
         return false;
-    run->next =
-        (struct target){run->launch, &run->movement, choose_thinning(run, survey_grid(run))};
+    run->next = (struct target){run->launch, &run->movement, run->casting.growths};
+    run->next.thinning = choose_thinning(run, survey_grid(run));
     run->replay = replay_create(&by_group, run->next.thinning);
     if (!run->replay || !replay_enough(run))
         return false;
@@ -375,7 +394,7 @@ bool extrapolate(const struct dram_launch *launch, probe_list *probes, struct si
     probes_arrange(probes, launch->grid, launch->site_count);
 
     bool fits = movement_learn(&run.movement, launch, probes) &&
-                casting_make(&run.casting, launch->grid, probes, &run.movement);
+                casting_make(&run.casting, launch, probes, &run.movement);
 
     if (fits && run.casting.template_count)
         fits = model_grid(&run, dram, sites);

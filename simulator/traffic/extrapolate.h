@@ -4,8 +4,8 @@
  */
 #pragma once
 
+#include "simulator/traffic/outcome.h"
 #include "simulator/traffic/probe.h"
-#include "simulator/traffic/replay.h"
 
 /* Fills in `dram`, but for its host bytes, and `sites`. False without memory. */
 bool extrapolate(const struct dram_launch *launch, probe_list *probes, struct sim_dram *dram,

@@ -1,5 +1,23 @@
 #include "simulator/traffic/footprint.h"
 
+#include "base/macros.h"
+
+#define ALLOCATION_BITS 25 /* what a place has left above a line's offset and a line's bytes */
+
+struct footprint footprint_describe(uint64_t base, uint64_t bytes, bool in_host_memory)
+{
+    uint64_t allocation = MAX(scramble(base) >> (64 - ALLOCATION_BITS), LOCAL_ALLOCATION + 1);
+
+    return (struct footprint){
+        .base = base,
+        .bytes = bytes,
+        .in_host_memory = in_host_memory,
+        .origin = base / LINE_BYTES * LINE_BYTES,
+        .first_place = allocation * LINE_BYTES << LINE_OFFSET_BITS,
+        .chunk_count = (bytes + LINE_BYTES) / SECTOR_BYTES / WORD_SECTORS / CHUNK_WORDS + 1,
+    };
+}
+
 void footprint_merge(struct footprint *sum, const struct footprint *part)
 {
     for (uint64_t i = 0; i < sum->chunk_count && i < part->chunk_count; i++) {
@@ -9,9 +27,9 @@ void footprint_merge(struct footprint *sum, const struct footprint *part)
         if (!into)
             sum->chunks[i] = part->chunks[i];
         for (unsigned word = 0; into && from && word < CHUNK_WORDS; word++) {
-            footprint_mark(into, word, from->reads[word].once, true, false);
-            into->reads[word].again |= from->reads[word].again;
-            into->written[word] |= from->written[word];
+            into->words[word].read |= from->words[word].read;
+            into->words[word].written |= from->words[word].written;
+            into->words[word].fetched |= from->words[word].fetched;
         }
     }
 }
@@ -22,18 +40,22 @@ static unsigned count_bits(uint64_t word)
     return !word ? 0 : word == UINT64_MAX ? 64 : __builtin_popcountll(word);
 }
 
-struct footprint_sectors footprint_count(const struct footprint *footprint)
+struct distinct_sectors footprint_count(const struct footprint *footprint)
 {
-    struct footprint_sectors sectors = {0};
+    uint64_t touched = 0, read = 0, written = 0, fetched = 0;
 
     for (uint64_t i = 0; i < footprint->chunk_count; i++) {
         const struct footprint_chunk *chunk = footprint->chunks[i];
 
-        for (unsigned word = 0; chunk && word < CHUNK_WORDS; word++) {
-            sectors.read += count_bits(chunk->reads[word].once);
-            sectors.reread += count_bits(chunk->reads[word].again);
-            sectors.written += count_bits(chunk->written[word]);
+        for (unsigned index = 0; chunk && index < CHUNK_WORDS; index++) {
+            const struct footprint_word *word = &chunk->words[index];
+
+            touched += count_bits(word->read | word->written);
+            read += count_bits(word->read);
+            written += count_bits(word->written);
+            fetched += count_bits(word->fetched);
         }
     }
-    return sectors;
+    return (struct distinct_sectors){(double)touched, (double)read, (double)written,
+                                     (double)fetched};
 }

@@ -1,39 +1,53 @@
-/* The sectors of one allocation that were read, read again, and written: a bit for each. */
+/* The sectors of one allocation that a thread's blocks read and wrote: a bit for each. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#define CHUNK_WORDS 128
-#define CHUNK_SECTORS (CHUNK_WORDS * 64)
+#include "simulator/traffic/lines.h"
+
+#define WORD_SECTORS 64
+#define CHUNK_WORDS 64
+
+struct footprint_word {
+    uint64_t read, written;
+    uint64_t fetched; /* read by a block that had not written them first */
+    uint64_t last_writer, written_by_last;
+};
 
 struct footprint_chunk {
-    struct {
-        uint64_t once, again;
-    } reads[CHUNK_WORDS];
-    uint64_t written[CHUNK_WORDS];
+    struct footprint_word words[CHUNK_WORDS];
 };
 
 struct footprint {
-    struct footprint_chunk **chunks; /* NULL where nothing was touched */
+    uint64_t base, bytes;
+    bool in_host_memory;
+    uint64_t origin;      /* the address of the line in which it starts */
+    uint64_t first_place; /* of that line; see lines.h */
     uint64_t chunk_count;
+    struct footprint_chunk **chunks; /* NULL where nothing was touched */
 };
 
-struct footprint_sectors {
-    uint64_t read, reread, written;
+/* Distinct sectors. */
+struct distinct_sectors {
+    double touched, read, written, fetched;
 };
 
-static inline void footprint_mark(struct footprint_chunk *chunk, unsigned word, uint64_t bits,
-                                  bool reads, bool writes)
+static inline void footprint_read(struct footprint_word *word, uint64_t sectors, uint64_t reader)
 {
-    if (reads) {
-        chunk->reads[word].again |= chunk->reads[word].once & bits;
-        chunk->reads[word].once |= bits;
-    }
-    if (writes)
-        chunk->written[word] |= bits;
+    word->read |= sectors;
+    word->fetched |= word->last_writer == reader ? sectors & ~word->written_by_last : sectors;
 }
 
+static inline void footprint_write(struct footprint_word *word, uint64_t sectors, uint64_t writer)
+{
+    word->written |= sectors;
+    word->written_by_last = word->last_writer == writer ? word->written_by_last | sectors : sectors;
+    word->last_writer = writer;
+}
+
+/* All but its chunks, which the caller adds. */
+struct footprint footprint_describe(uint64_t base, uint64_t bytes, bool in_host_memory);
 /* Adds another thread's footprint of the same allocation. `sum` may come to share its chunks. */
 void footprint_merge(struct footprint *sum, const struct footprint *part);
-struct footprint_sectors footprint_count(const struct footprint *footprint);
+struct distinct_sectors footprint_count(const struct footprint *footprint);

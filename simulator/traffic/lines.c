@@ -74,6 +74,12 @@ bool accesses_sort(line_accesses *accesses, line_accesses *scratch)
     return true;
 }
 
+/* Joined to the write, such a read would seem to come first. */
+static bool reads_back(struct line_access access, struct line_access earlier)
+{
+    return access.read & earlier.written & ~earlier.read;
+}
+
 bool accesses_merge(line_accesses *accesses, struct merger *merger, struct line_access access,
                     bool across_sites)
 {
@@ -83,8 +89,9 @@ bool accesses_merge(line_accesses *accesses, struct merger *merger, struct line_
     struct line_access *earlier = *position < accesses->count ? &accesses->items[*position] : NULL;
 
     if (earlier && earlier->line == access.line && (across_sites || earlier->site == access.site) &&
-        llabs((int64_t)access.time - earlier->time) < MEMORY_LATENCY) {
-        earlier->read |= access.read & ~earlier->written;
+        llabs((int64_t)access.time - earlier->time) < MEMORY_LATENCY &&
+        !reads_back(access, *earlier)) {
+        earlier->read |= access.read;
         earlier->written |= access.written;
         return true;
     }

@@ -10,6 +10,9 @@
 /* A trend may miss by this many of a block's extents. */
 #define TREND_EXTENTS 4
 #define TOLERATED_MISSHAPEN 0.25
+/* A region within this share of L2 stays there, however it is walked. */
+#define SMALL_REGION_SHARE 0.125
+#define FAIR_SHARE 4 /* one in so many blocks */
 #define QUANTILE_LINES 2048
 
 struct learning {
@@ -17,15 +20,17 @@ struct learning {
     const struct dram_launch *launch;
     const probe_list *probes;
     unsigned trials;
+    bool needs_scouts; /* the blocks that ran in full are too few by themselves */
 };
 
 /* One site in all the probes that ran it. */
 struct survey {
     struct group group;
     struct sighting sightings[MAX_PROBES];
-    size_t sighting_count, probe_count;
+    uint64_t work[MAX_PROBES]; /* all the requests of each sighting's block */
+    size_t sighting_count, probe_count, scout_count;
     double extent_bytes; /* summed */
-    double weight, misshapen_weight;
+    double weight, compared_weight, misshapen_weight;
 };
 
 static bool are_close(uint64_t a, uint64_t b, uint64_t tolerance)
@@ -33,17 +38,24 @@ static bool are_close(uint64_t a, uint64_t b, uint64_t tolerance)
     return MAX(a, b) - MIN(a, b) <= tolerance;
 }
 
-/* Whether a block's later addresses lie elsewhere, seen from its first, than in a block like it. */
-static bool is_misshapen(const probe_list *probes, const struct probe *probe, size_t site)
+/* Compares where a block's later addresses lie, seen from its first, with a block like it. */
+static void compare_shape(struct survey *survey, const probe_list *probes,
+                          const struct probe *probe, size_t site)
 {
-    const struct extent *own = &probe->extents[site], *like = own;
+    const struct extent *own = &probe->extents[site];
 
-    for (const struct probe *other = probes->items; other < probe && like == own; other++)
-        if (other->extents[site].requests == own->requests &&
-            other->extents[site].first_thread == own->first_thread)
-            like = &other->extents[site];
-    return !are_close(own->first - own->low, like->first - like->low, LINE_BYTES) ||
-           !are_close(own->high - own->first, like->high - like->first, LINE_BYTES);
+    for (const struct probe *other = probes->items; other < probe; other++) {
+        const struct extent *like = &other->extents[site];
+
+        if (other->is_scout != probe->is_scout || other->requests != probe->requests ||
+            like->requests != own->requests || like->first_thread != own->first_thread)
+            continue;
+        survey->compared_weight += probe->weight;
+        if (!are_close(own->first - own->low, like->first - like->low, LINE_BYTES) ||
+            !are_close(own->high - own->first, like->high - like->first, LINE_BYTES))
+            survey->misshapen_weight += probe->weight;
+        return;
+    }
 }
 
 static void survey_site(struct survey *survey, const probe_list *probes, size_t site)
@@ -66,15 +78,18 @@ static void survey_site(struct survey *survey, const probe_list *probes, size_t 
         group->low = MIN(group->low, extent->low);
         group->high = MAX(group->high, extent->high);
         survey->probe_count++;
+        survey->scout_count += probe->is_scout;
         survey->extent_bytes += (double)(extent->high - extent->low);
         survey->weight += probe->weight;
-        survey->misshapen_weight += is_misshapen(probes, probe, site) ? probe->weight : 0;
+        compare_shape(survey, probes, probe, site);
         /* Where another thread came first, its address says nothing of the move. */
-        if (extent->first_thread == typical->first_thread)
+        if (extent->first_thread == typical->first_thread) {
+            survey->work[survey->sighting_count] = probe->requests;
             survey->sightings[survey->sighting_count++] = (struct sighting){
                 {probe->block[0], probe->block[1], probe->block[2]},
                 (double)(int64_t)(extent->first - typical->first / LINE_BYTES * LINE_BYTES),
                 probe->weight};
+        }
     }
 }
 
@@ -91,6 +106,35 @@ static bool fit_like_earlier(const struct movement *movement, struct strides *st
     return false;
 }
 
+/*
+ * An unrolled loop starts at another place for each remainder of its trip count. Blocks that do the
+ * same work still move alike, so the strides are taken from the most numerous such.
+ */
+static bool fit_like_blocks(struct learning *learning, struct survey *survey)
+{
+    struct sighting alike[MAX_PROBES];
+    size_t most = 0, count = 0;
+    uint64_t work = 0;
+
+    for (size_t i = 0; i < survey->sighting_count; i++) {
+        size_t equals = 0;
+
+        for (size_t j = i; j < survey->sighting_count; j++)
+            equals += survey->work[j] == survey->work[i];
+        work = equals > most ? survey->work[i] : work;
+        most = MAX(most, equals);
+    }
+    for (size_t i = 0; i < survey->sighting_count; i++)
+        if (survey->work[i] == work)
+            alike[count++] = survey->sightings[i];
+
+    struct sightings seen = {learning->launch->grid, alike, count};
+
+    return count < survey->sighting_count && FAIR_SHARE * count >= survey->sighting_count &&
+           sightings_span_grid(seen) &&
+           strides_fit(&survey->group.strides, seen, &learning->trials);
+}
+
 static enum motion find_motion(struct learning *learning, struct survey *survey)
 {
     struct group *group = &survey->group;
@@ -103,16 +147,22 @@ static enum motion find_motion(struct learning *learning, struct survey *survey)
 
     if (group->allocation == LOCAL_ALLOCATION)
         return MOTION_LOCAL;
-    if (!learning->movement->has_enough_probes)
+    if (!learning->movement->has_enough_probes || (learning->needs_scouts && !survey->scout_count))
         return MOTION_UNKNOWN;
     if (keeps_shape && (strides_fit(&group->strides, seen, &no_trials) ||
                         fit_like_earlier(learning->movement, &group->strides, seen) ||
-                        strides_fit(&group->strides, seen, &learning->trials)))
+                        strides_fit(&group->strides, seen, &learning->trials) ||
+                        fit_like_blocks(learning, survey)))
         return MOTION_STRIDED;
     if (place_allocation(group->low) != place_allocation(group->high))
         return MOTION_UNKNOWN;
-    if (survey->extent_bytes >= SCATTER_COVERAGE * region_bytes)
-        return MOTION_SCATTERED;
+    if (survey->extent_bytes >= SCATTER_COVERAGE * region_bytes) {
+        /* Blocks of one shape that span a region walk it in some order, and not at random. */
+        bool is_ordered = keeps_shape && 2 * survey->compared_weight > survey->weight;
+        bool is_small = region_bytes <= SMALL_REGION_SHARE * (double)learning->launch->l2_bytes;
+
+        return is_ordered && !is_small ? MOTION_UNKNOWN : MOTION_SCATTERED;
+    }
     return strides_fit_trend(&group->strides, seen, TREND_EXTENTS * mean_extent_bytes + LINE_BYTES)
                ? MOTION_STRIDED
                : MOTION_UNKNOWN;
@@ -130,8 +180,8 @@ static bool place_site(struct learning *learning, size_t site)
     struct movement *movement = learning->movement;
     struct survey survey;
 
-    survey.sighting_count = survey.probe_count = 0;
-    survey.extent_bytes = survey.weight = survey.misshapen_weight = 0;
+    survey.sighting_count = survey.probe_count = survey.scout_count = 0;
+    survey.extent_bytes = survey.weight = survey.compared_weight = survey.misshapen_weight = 0;
     survey_site(&survey, learning->probes, site);
     movement->group_of_site[site] = NO_GROUP;
     if (!survey.probe_count)
@@ -178,24 +228,27 @@ static void find_quantiles(const struct learning *learning, uint32_t index)
         group->quantiles[i] = lines[i * (count - 1) / QUANTILES];
 }
 
-static bool are_enough(const struct dram_launch *launch, const probe_list *probes)
+static bool are_enough(const struct dram_launch *launch, const probe_list *probes, bool with_scouts)
 {
     struct sighting blocks[MAX_PROBES];
     size_t count = 0;
 
     array_each (probe, probes)
-        blocks[count++] = (struct sighting){{probe->block[0], probe->block[1], probe->block[2]}};
+        if (with_scouts || !probe->is_scout)
+            blocks[count++] =
+                (struct sighting){{probe->block[0], probe->block[1], probe->block[2]}};
     return count && sightings_span_grid((struct sightings){launch->grid, blocks, count});
 }
 
 bool movement_learn(struct movement *movement, const struct dram_launch *launch,
                     const probe_list *probes)
 {
-    struct learning learning = {movement, launch, probes, STRIDE_TRIALS};
+    struct learning learning = {movement, launch, probes, STRIDE_TRIALS,
+                                !are_enough(launch, probes, false)};
 
     *movement = (struct movement){
         .group_of_site = calloc(launch->site_count + 1, sizeof *movement->group_of_site),
-        .has_enough_probes = are_enough(launch, probes),
+        .has_enough_probes = are_enough(launch, probes, true),
     };
     if (!movement->group_of_site)
         return false;

@@ -9,7 +9,7 @@
 /* Where one site's requests went in one block. */
 struct extent {
     uint64_t requests;
-    uint64_t first, low, high; /* places: of the first request's first lane, and of the extremes */
+    uint64_t first, low, high; /* places: of the first thread's first access, and of the extremes */
     uint64_t allocation_bytes;
     uint32_t first_thread;
 };

@@ -1,20 +1,17 @@
 #include "simulator/traffic/replay.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/macros.h"
 
-/* What the scenarios leave out, such as ECC and data left by earlier launches, widens the range. */
-#define LOW_MARGIN 1.1
-#define HIGH_MARGIN 1.25
-
+/* Streaming kernels end with 0.42 to 0.49 of L2 still unwritten, so dirty lines get 7 ways in 16.
+ */
 static const struct assumptions {
     double capacity, dirty_capacity; /* as shares of L2 */
     double drift;                    /* by how much a block may be slower or faster than the mean */
     bool is_staggered;               /* the first blocks start at random moments */
 } assumptions[SCENARIO_COUNT] = {
-    [SCENARIO_LIKELY] = {.capacity = 0.75, .dirty_capacity = 0.5, .drift = 0.2},
+    [SCENARIO_LIKELY] = {.capacity = 0.75, .dirty_capacity = 7.0 / 16, .drift = 0.2},
     [SCENARIO_KIND] = {.capacity = 1, .dirty_capacity = 0.5},
     [SCENARIO_HARSH] = {.capacity = 0.5, .dirty_capacity = 1.0 / 3, .is_staggered = true},
 };
@@ -175,6 +172,7 @@ bool replay_add_block(struct replay *replay, const struct line_access *accesses,
             return false;
         *holder.accesses = (struct shared_accesses){.users = 1, .count = count};
         memcpy(holder.accesses->items, accesses, count * sizeof *accesses);
+        duration = MAX(duration, accesses[count - 1].time);
     }
     for (unsigned i = 0; started && i < SCENARIO_COUNT; i++)
         started = start_block(replay, i, holder.accesses, duration);
@@ -211,22 +209,4 @@ unsigned thinning_for(uint64_t l2_bytes, uint64_t lines)
     while (thinning < MAX_THINNING && l2_bytes / LINE_BYTES >> (thinning + 1) >= lines)
         thinning++;
     return thinning;
-}
-
-uint64_t sectors_to_bytes(double sectors)
-{
-    return (uint64_t)fmin(round(fmax(sectors, 0)), 0x1p50) * SECTOR_BYTES;
-}
-
-struct sim_estimate estimate_from_scenarios(const double sectors[SCENARIO_COUNT])
-{
-    double least = sectors[0], most = sectors[0];
-
-    for (unsigned i = 1; i < SCENARIO_COUNT; i++) {
-        least = fmin(least, sectors[i]);
-        most = fmax(most, sectors[i]);
-    }
-    return (struct sim_estimate){sectors_to_bytes(sectors[SCENARIO_LIKELY]),
-                                 sectors_to_bytes(least / LOW_MARGIN),
-                                 sectors_to_bytes(most * HIGH_MARGIN)};
 }

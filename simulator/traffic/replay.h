@@ -7,7 +7,6 @@
  */
 #pragma once
 
-#include "simulator/simulator.h"
 #include "simulator/traffic/cache.h"
 
 #define MAX_RESIDENT_BLOCKS (1U << 14)
@@ -33,6 +32,13 @@ static inline uint64_t block_ordinal(const uint32_t grid[3], const uint32_t bloc
     return ((uint64_t)block[2] * grid[1] + block[1]) * grid[0] + block[0];
 }
 
+static inline void block_at_ordinal(const uint32_t grid[3], uint64_t ordinal, uint32_t block[3])
+{
+    block[0] = ordinal % grid[0];
+    block[1] = ordinal / grid[0] % grid[1];
+    block[2] = ordinal / grid[0] / grid[1];
+}
+
 /*
  * Local memory belongs to a resident block's room, so later blocks reuse its lines. Word w of all
  * the resident warps lies side by side, a line for each.
@@ -41,12 +47,6 @@ static inline uint64_t first_local_line(const struct dram_launch *launch, uint64
 {
     return ordinal % launch->resident_blocks * launch->block_warps;
 }
-
-/* What the model says of one site. */
-struct site_outcome {
-    uint64_t reread_bytes;
-    bool is_unpredictable;
-};
 
 struct replay;
 
@@ -67,7 +67,3 @@ const struct cache *replay_cache(const struct replay *replay, enum scenario scen
 
 /* The greatest thinning that leaves so many lines in L2. */
 unsigned thinning_for(uint64_t l2_bytes, uint64_t lines);
-
-/* In bytes, from each scenario's sectors. */
-struct sim_estimate estimate_from_scenarios(const double sectors[SCENARIO_COUNT]);
-uint64_t sectors_to_bytes(double sectors);

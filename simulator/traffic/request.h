@@ -3,8 +3,7 @@
 
 #include "simulator/ir/attributes.h"
 #include "simulator/simulator.h"
-
-#define SECTOR_BYTES 32
+#include "simulator/traffic/lines.h"
 
 struct request_rule {
     enum sim_traffic traffic;

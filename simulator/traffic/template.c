@@ -24,10 +24,15 @@ static bool sort_into_buckets(struct piece *piece)
     if (!sorted)
         return false;
     piece->lowest_line = UINT64_MAX;
+    piece->first_time = UINT32_MAX;
     array_each (access, &unsorted) {
         starts[bucket_of(piece, line_hash(access->line))]++;
         piece->lowest_line = MIN(piece->lowest_line, access->line);
         piece->sectors += count_sectors(access->read | access->written);
+        piece->first_time = MIN(piece->first_time, access->time);
+        piece->last_time = MAX(piece->last_time, access->time);
+        piece->reads |= access->read != 0;
+        piece->writes |= access->written != 0;
     }
     for (size_t bucket = 1; bucket <= buckets; bucket++)
         starts[bucket] += starts[bucket - 1];
@@ -67,11 +72,9 @@ bool template_make(struct template *template, const struct probe *probe,
         if (piece->accesses.count)
             template->pieces.items[count++] = *piece;
     template->pieces.count = count;
-    array_each (piece, &template->pieces) {
+    array_each (piece, &template->pieces)
         if (!sort_into_buckets(piece))
             return false;
-        template->access_count += piece->accesses.count;
-    }
     return true;
 }
 
@@ -135,9 +138,9 @@ static bool add_moved(const struct piece *piece, int64_t sectors, unsigned thinn
 
 /* Accesses that shared a line in the template still do, wherever it is drawn. */
 static bool add_scattered(const struct piece *piece, const struct group *group,
-                          const struct target *target, line_accesses *accesses)
+                          const struct target *target, uint64_t repeat, line_accesses *accesses)
 {
-    uint64_t seed = scramble(target->ordinal);
+    uint64_t seed = scramble(target->ordinal + (repeat << 40));
     size_t first = accesses->count;
 
     if (!add_kept(piece, seed, (struct line_part){0}, target->thinning, accesses))
@@ -191,18 +194,77 @@ static int64_t sectors_moved(const struct template *template, const struct piece
     }
 }
 
-bool template_move(const struct template *template, const struct target *target,
-                   line_accesses *accesses)
+static uint32_t clamp_time(double time)
 {
-    array_each (piece, &template->pieces) {
-        const struct group *group = &target->movement->groups.items[piece->group];
-        bool fits = group->motion == MOTION_SCATTERED
-                        ? add_scattered(piece, group, target, accesses)
-                        : add_moved(piece, sectors_moved(template, piece, target), target->thinning,
-                                    accesses);
+    return (uint32_t)fmin(time, UINT32_MAX);
+}
 
-        if (!fits)
-            return false;
+/* Of the accesses from `first` on, keeps the early `share` of the piece's, and retimes them. */
+static void retime(line_accesses *accesses, size_t first, const struct piece *piece, double share,
+                   double delay, double pace)
+{
+    double end = piece->first_time + share * (piece->last_time - piece->first_time + 1.0);
+    size_t count = first;
+
+    for (size_t i = first; i < accesses->count; i++) {
+        struct line_access access = accesses->items[i];
+
+        if (access.time < end) {
+            access.time = clamp_time(delay + pace * access.time);
+            accesses->items[count++] = access;
+        }
     }
+    accesses->count = count;
+}
+
+/* `length` is the target block's duration over the template's. Each piece is spread over it. */
+static bool add_piece(const struct template *template, const struct piece *piece,
+                      const struct target *target, double length, line_accesses *accesses)
+{
+    const struct group *group = &target->movement->groups.items[piece->group];
+    struct stretch stretch = piece_stretch(template, piece, target);
+    bool scatters = group->motion == MOTION_SCATTERED;
+    int64_t sectors = scatters ? 0 : sectors_moved(template, piece, target);
+
+    for (uint64_t repeat = 0; (double)repeat < stretch.repeats; repeat++) {
+        size_t first = accesses->count;
+        double pace = length / stretch.repeats;
+
+        if (scatters ? !add_scattered(piece, group, target, repeat, accesses)
+                     : !add_moved(piece, sectors, target->thinning, accesses))
+            return false;
+        if (length != 1 || stretch.repeats != 1)
+            retime(accesses, first, piece, stretch.repeats - (double)repeat,
+                   pace * (double)repeat * template->probe->duration, pace);
+        sectors += stretch.sectors_apart;
+    }
+    return true;
+}
+
+/* By the piece that has the most accesses in the target. */
+static double relative_length(const struct template *template, const struct target *target)
+{
+    double most = 0, length = 1;
+
+    array_each (piece, &template->pieces) {
+        double repeats = piece_stretch(template, piece, target).repeats;
+
+        if (repeats * (double)piece->accesses.count > most) {
+            most = repeats * (double)piece->accesses.count;
+            length = repeats;
+        }
+    }
+    return length;
+}
+
+bool template_move(const struct template *template, const struct target *target,
+                   line_accesses *accesses, uint32_t *duration)
+{
+    double length = relative_length(template, target);
+
+    *duration = clamp_time(length * template->probe->duration);
+    array_each (piece, &template->pieces)
+        if (!add_piece(template, piece, target, length, accesses))
+            return false;
     return true;
 }

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "simulator/traffic/movement.h"
+#include "simulator/traffic/growth.h"
 
 /* The accesses of one group, in order of their lines' hashes. Their `site` is the group. */
 struct piece {
@@ -11,13 +11,14 @@ struct piece {
     uint32_t *bucket_starts; /* by the hash's upper bits; one more than there are buckets */
     unsigned bucket_bits;
     uint64_t lowest_line, sectors;
+    uint32_t first_time, last_time;
+    bool reads, writes;
 };
 
 struct template
 {
     const struct probe *probe;
     ARRAY(struct piece) pieces;
-    size_t access_count;
 };
 
 /* The probe must outlive the template. False without memory; free the template either way. */
@@ -28,11 +29,18 @@ void template_free(struct template *template);
 struct target {
     const struct dram_launch *launch;
     const struct movement *movement;
+    const struct growth *growths; /* by group */
     unsigned thinning;
     uint32_t block[3];
     uint64_t ordinal;
 };
 
+static inline struct stretch piece_stretch(const struct template *template,
+                                           const struct piece *piece, const struct target *target)
+{
+    return growth_stretch(&target->growths[piece->group], template->probe->block, target->block);
+}
+
 /* Appends the kept accesses that the target block would make. False without memory. */
 bool template_move(const struct template *template, const struct target *target,
-                   line_accesses *accesses);
+                   line_accesses *accesses, uint32_t *duration);

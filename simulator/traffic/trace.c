@@ -1,5 +1,7 @@
 #include "simulator/traffic/trace.h"
 
+#include "simulator/traffic/request.h"
+
 void trace_set_filter(struct trace *trace)
 {
     trace->filter = trace->keeps_lines ? trace->thinning : MAX_THINNING;
@@ -55,6 +57,11 @@ void trace_extent(struct trace *trace, struct extent extent)
 
     if (!sum->requests)
         *sum = extent;
+    /* Warps leave a barrier in no fixed order, so the lowest warp's first address is kept. */
+    if (extent.first_thread / WARP_LANES < sum->first_thread / WARP_LANES) {
+        sum->first = extent.first;
+        sum->first_thread = extent.first_thread;
+    }
     sum->requests++;
     sum->low = MIN(sum->low, extent.low);
     sum->high = MAX(sum->high, extent.high);

@@ -2,7 +2,7 @@
  * One running block's accesses to L2, each with the time at which a GPU would make it.
  *
  * The simulator runs a block's warps one after another, and a GPU side by side, so each warp has a
- * clock of its own. It counts instructions, and the wait for each burst of loads.
+ * clock of its own. It counts instructions, sectors moved, and the wait for each burst of loads.
  */
 #pragma once
 
@@ -41,7 +41,7 @@ struct trace {
 
 /* Starts a request. `instructions` need only advance between a warp's basic blocks. */
 static inline void trace_request(struct trace *trace, unsigned warp, uint64_t instructions,
-                                 uint32_t site, bool reads, bool writes)
+                                 uint32_t site, unsigned sectors, bool reads, bool writes)
 {
     struct warp_clock *clock = &trace->clocks[warp];
 
@@ -52,7 +52,7 @@ static inline void trace_request(struct trace *trace, unsigned warp, uint64_t in
         clock->awaits_load = false;
     }
     clock->awaits_load |= reads;
-    clock->time = MAX(clock->time, trace->barrier_time) + 1;
+    clock->time = MAX(clock->time, trace->barrier_time) + sectors;
     trace->latest_time = MAX(trace->latest_time, clock->time);
     trace->request = (struct line_access){.time = MIN(clock->time, UINT32_MAX),
                                           .site = site,

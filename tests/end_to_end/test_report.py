@@ -283,12 +283,6 @@ class Figures(ReportCase):
         self.assertIn("~from cache", self.table())
         self.assertNotIn("TB/s", self.table())
 
-    def test_a_doubtful_footprint_is_shown_as_a_range(self):
-        with MadeProfile(self.profile) as made:
-            shape = made.launched("k()", [10])
-            made.sample(shape, "simulated", dram_bytes_low=1000, dram_bytes_high=8000)
-        self.assertIn("~100-800 GB/s", self.table())
-
     def test_no_peak_means_no_percentage(self):
         with MadeProfile(self.profile, device={"peak_bytes_per_second": None}) as made:
             made.sample(made.launched("k()", [1000]), "measured")

@@ -201,7 +201,7 @@ class Code(Shadow):
         size = 512 * 1024 * 4
         kernel = self.triton("softmax.sm_90", f"softmax 512 1 128 16 b{size} b{size} i1024")
         self.assertEqual(self.simulated(kernel, "global_load_sectors"), size // 32)
-        self.assertEqual(self.simulated(kernel, "dram_write_bytes"), size)
+        self.assertEqual(self.simulated(kernel, "footprint_write_bytes"), size)
 
     def test_a_triton_matrix_product(self):
         size = 512 * 512 * 2

@@ -1,9 +1,7 @@
 /* Attributes and occupancy of functions and kernels. */
 #include "analysis/binary/launch_limits.h"
+#include "injection/bridge/occupancy.h"
 #include "injection/device/driver/code.h"
-
-/* For PTX without a cubin, whose registers only a compiler could tell. They limit no block. */
-enum { ASSUMED_REGISTERS = 32 };
 
 static struct simulated_kernel *code_of(CUkernel kernel)
 {
@@ -20,12 +18,7 @@ const char *function_name(CUfunction handle)
 static struct occupancy occupancy_of(const struct simulated_kernel *kernel, unsigned threads,
                                      size_t dynamic_shared_bytes)
 {
-    const struct kernel_resources *resources = &kernel->resources;
-    struct occupancy_request request = {threads, resources->registers ?: ASSUMED_REGISTERS,
-                                        resources->shared_bytes + dynamic_shared_bytes,
-                                        resources->barriers};
-
-    return occupancy_at(arch_limits(device_arch(NULL)), request);
+    return simulated_kernel_occupancy(kernel, device_arch(NULL), threads, dynamic_shared_bytes);
 }
 
 unsigned function_thread_limit(const struct simulated_kernel *kernel)

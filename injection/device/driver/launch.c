@@ -96,6 +96,10 @@ static void simulate(const struct kernel_work *work, struct kernel_run *running)
         .memory = memory_for_kernels(),
         .l2_bytes = (uint64_t)device_attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
         .multiprocessors = (uint32_t)device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+        .blocks_per_multiprocessor =
+            function_occupancy(work->function, work->block[0] * work->block[1] * work->block[2],
+                               work->shared_bytes)
+                .blocks_per_sm,
         .threads = driver_settings.threads,
         .sample_blocks = driver_settings.sample_blocks,
         .may_pause = driver_owner.kernel_paused != NULL,

@@ -93,8 +93,10 @@ static struct allocation *publish(void *memory, size_t bytes, enum driver_memory
                                   CUcontext owner)
 {
     CUdeviceptr address = (CUdeviceptr)memory;
+    struct sim_memory *all = memory_for_kernels();
 
-    if (!memory_for_kernels() || !sim_memory_map(memory_for_kernels(), address, memory, bytes))
+    if (!all || !(kind == DRIVER_PINNED ? sim_memory_map_pinned : sim_memory_map)(all, address,
+                                                                                  memory, bytes))
         return NULL;
 
     struct allocation *allocation = object_create(&allocation_kind, sizeof *allocation, owner);

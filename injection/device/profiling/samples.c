@@ -30,6 +30,8 @@ static uint64_t hash_figures(const struct figures *figures)
 static void add_figure(struct figure *sum, struct figure figure)
 {
     sum->value += figure.value;
+    sum->low += figure.low;
+    sum->high += figure.high;
     if (sum->bound != figure.bound)
         sum->bound = sum->bound && figure.bound ? BOUND_ESTIMATE : sum->bound | figure.bound;
     sum->cause = sum->cause ?: figure.cause;
@@ -62,7 +64,8 @@ void samples_drain(void)
         if (each->sum.weight == 0)
             continue;
         for (size_t i = 0; i < METRIC_COUNT; i++)
-            each->sum.figures.of[i].value /= (double)each->sum.weight;
+            each->sum.figures.of[i] =
+                figure_divided(each->sum.figures.of[i], (double)each->sum.weight);
         recorder_add_sample(&each->sum);
         each->sum.weight = 0;
     }
@@ -72,7 +75,7 @@ void samples_drain(void)
 void samples_add(struct samples *samples, const struct sim_result *result, enum executed executed,
                  enum cause failure, bool with_sites)
 {
-    /* Ordinal 0 means a cold launch, which reports set aside. The simulator keeps no cache. */
+    /* Ordinal 0 means a cold launch, which reports set aside. Every simulated one is cold. */
     struct sample_record sample = {samples->shape_id, SOURCE_SIMULATED, ++samples->launches, 1};
 
     if (failure)

@@ -206,6 +206,29 @@ static void word_near_peak(const struct wording *wording)
                               "use narrower types.");
 }
 
+static void word_rereads(const struct wording *wording)
+{
+    const struct variant *variant = wording->variant;
+
+    text_printf(
+        wording->evidence,
+        "reads its %s from DRAM %s times over; this %s fetches %s again after it has left L2.",
+        units_bytes(variant_value(variant, METRIC_FOOTPRINT_READ_BYTES)).text,
+        ways_text(times_read(variant)).text,
+        wording->site->kind == SITE_GLOBAL_ATOMIC ? "atomic" : "load",
+        units_bytes((double)wording->site->reread_bytes).text);
+    text_add(wording->advice, "Use data while it is near: keep it in registers or shared memory, "
+                              "take larger tiles, or let neighbouring blocks share it.");
+}
+
+static void word_host_memory(const struct wording *wording)
+{
+    text_printf(wording->evidence, "uses %s of pinned host memory, across the host's bus.",
+                units_bytes(variant_value(wording->variant, METRIC_HOST_MEMORY_BYTES)).text);
+    text_add(wording->advice,
+             "Unless each byte is used just once, copy it to device memory first.");
+}
+
 static void word_low_occupancy(const struct wording *wording)
 {
     const struct variant *variant = wording->variant;
@@ -252,6 +275,8 @@ struct finding_words prose_finding(const struct variant *variant, const struct f
         [FINDING_UNCOALESCED_LOADS] = word_uncoalesced,
         [FINDING_UNCOALESCED_STORES] = word_uncoalesced,
         [FINDING_NEAR_DRAM_PEAK] = word_near_peak,
+        [FINDING_REREADS] = word_rereads,
+        [FINDING_HOST_MEMORY] = word_host_memory,
         [FINDING_LOW_OCCUPANCY] = word_low_occupancy,
         [FINDING_SHORT_LAUNCHES] = word_short_launches,
     };

@@ -4,8 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-/* A range of DRAM bytes narrower than this is shown as its one estimate. */
-#define LEAST_SHOWN_RANGE 1.1
+#include "analysis/profile/rates.h"
 
 static PRINTF_LIKE(2, 3) struct cell cell_printf(enum style style, const char *format, ...)
 {
@@ -72,10 +71,23 @@ struct units ways_text(double ways)
     return ways_units;
 }
 
+/* "~120-480 GB/s" */
+static struct cell cell_range(enum metric metric, struct figure figure)
+{
+    struct units from = metric_text(metric, figure.low), to = metric_text(metric, figure.high);
+    char *unit = strchr(from.text, ' ');
+
+    if (unit && string_ends(to.text, unit))
+        *unit = '\0';
+    return cell_printf(STYLE_PLAIN, MARK_SIMULATED "%s-%s", from.text, to.text);
+}
+
 struct cell cell_figure(enum metric metric, struct figure figure)
 {
     if (!figure_known(figure))
         return missing;
+    if (cause_leaves_only_range(figure.cause) && figure_has_range(figure))
+        return keyed(figure.value, cell_range(metric, figure));
     return keyed(figure.value,
                  cell_printf(STYLE_PLAIN, "%s%s%s", bound_mark(figure), source_mark(figure),
                              metric_text(metric, figure.value).text));
@@ -104,6 +116,9 @@ struct cell cell_provenance(const struct variant *variant, enum metric metric)
 
     if (metric == METRIC_DURATION_NS && variant_timed_under_counters(variant))
         return cell_printf(STYLE_DIM, "measured under counters");
+    if (figure_has_range(figure) && !cause_leaves_only_range(figure.cause))
+        return cell_printf(STYLE_DIM, "%s, %s", source_name(figure.source),
+                           cell_range(metric, figure).text + strlen(MARK_SIMULATED));
     if (figure_known(figure))
         return cell_printf(STYLE_DIM, "%s%s", source_name(figure.source), bounds[figure.bound]);
     if (!figure.cause)
@@ -221,26 +236,6 @@ struct cell cell_conflicts(const struct variant *variant)
                        partial ? " seen" : "");
 }
 
-/* "~120-480 GB/s", where the blocks that were not simulated leave that much doubt. */
-static struct cell dram_range(const struct variant *variant, enum metric metric, double estimate)
-{
-    double bytes = variant_sum(variant, METRIC_DRAM_READ_BYTES, METRIC_DRAM_WRITE_BYTES);
-    double low = estimate * variant_value(variant, METRIC_DRAM_BYTES_LOW) / bytes;
-    double high = estimate * variant_value(variant, METRIC_DRAM_BYTES_HIGH) / bytes;
-    double peak = (double)variant->launches->device->peak_bytes_per_second;
-
-    if (metric == METRIC_DRAM_BYTES_PER_SECOND && peak > 0)
-        high = MIN(high, peak);
-    if (!(high > LEAST_SHOWN_RANGE * low))
-        return cell_printf(STYLE_PLAIN, MARK_SIMULATED "%s", metric_text(metric, estimate).text);
-
-    struct units from = metric_text(metric, low), to = metric_text(metric, high);
-    char *unit = strchr(from.text, ' ');
-    if (unit && string_ends(to.text, unit))
-        *unit = '\0';
-    return cell_printf(STYLE_PLAIN, MARK_SIMULATED "%s-%s", from.text, to.text);
-}
-
 struct cell cell_dram(const struct variant *variant)
 {
     enum metric metric = METRIC_DRAM_BYTES_PER_SECOND;
@@ -248,15 +243,15 @@ struct cell cell_dram(const struct variant *variant)
 
     if (figure.cause == CAUSE_SERVED_BY_CACHE)
         return cell_printf(STYLE_PLAIN, MARK_SIMULATED "from cache");
+    if (figure.cause == CAUSE_FOOTPRINT_ONLY)
+        return cell_printf(STYLE_PLAIN, MARK_SIMULATED "%s footprint",
+                           units_bytes(variant_sum(variant, METRIC_FOOTPRINT_READ_BYTES,
+                                                   METRIC_FOOTPRINT_WRITE_BYTES))
+                               .text);
     if (!figure_known(figure)) {
         metric = METRIC_DRAM_READ_BYTES;
-        figure = variant_figure(variant, metric);
-        figure.value += variant_value(variant, METRIC_DRAM_WRITE_BYTES);
-        if (!figure_known(variant_figure(variant, METRIC_DRAM_WRITE_BYTES)))
-            return missing;
+        figure = dram_bytes(variant->figures);
     }
-    if (figure.source == SOURCE_SIMULATED && figure.value > 0)
-        return keyed(figure.value, dram_range(variant, metric, figure.value));
     return cell_figure(metric, figure);
 }
 

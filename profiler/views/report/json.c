@@ -156,6 +156,12 @@ static void write_site(struct json *json, const struct site_record *site, enum s
         json_number(json, "conflicts", (double)site->conflicts);
         json_number(json, "sectors", (double)site->sectors);
         json_number(json, "ideal_sectors", (double)site->ideal_sectors);
+        if (site->reread_bytes)
+            json_number(json, "reread_bytes", (double)site->reread_bytes);
+        if (site->in_host_memory)
+            json_bool(json, "in_host_memory", true);
+        if (site->is_unpredictable)
+            json_bool(json, "unpredictable", true);
         if (site->has_stride)
             json_integer(json, "stride_bytes", site->stride_bytes);
     }

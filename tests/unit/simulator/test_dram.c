@@ -29,7 +29,7 @@ static void touch(struct block *block, unsigned site, uint64_t offset, uint64_t 
     uint64_t place = (site + 1ULL) * LINE_BYTES << LINE_OFFSET_BITS | offset;
 
     block->instructions += 10;
-    trace_request(block->trace, 0, block->instructions, site, site != SITE_OUT, site == SITE_OUT);
+    trace_request(block->trace, 0, block->instructions, site, 1, site != SITE_OUT, site == SITE_OUT);
     if (block->trace->probe.extents)
         trace_extent(block->trace, (struct extent){0, place, place, place + bytes, GIB});
     for (uint64_t sector = place / SECTOR_BYTES; sector < (place + bytes) / SECTOR_BYTES; sector++)
@@ -71,10 +71,12 @@ static struct sim_dram run_grid_in_steps(struct launch *launch, uint64_t read, u
         run_block(launch, &feed, (uint32_t[3]){ordinal % grid[0], ordinal / grid[0]}, turn);
     }
     assert_true(dram_flush(&feed));
-    assert_true(dram_conclude_grid(
-        feed.model,
-        (struct distinct_sectors){read_sectors, (double)written / SECTOR_BYTES, read_sectors},
-        &dram, launch->sites));
+    assert_true(
+        dram_conclude_grid(feed.model,
+                           (struct distinct_sectors){.read = read_sectors,
+                                                     .written = (double)written / SECTOR_BYTES,
+                                                     .fetched = read_sectors},
+                           &dram, launch->sites));
     dram_free(feed.model);
     dram_feed_free(&feed);
     return dram;

@@ -148,7 +148,7 @@ static void check_against_naive(const struct space *space, const struct form *fo
 {
     struct rig *rig = open_requests(space, form, stores, generic);
     unsigned visits[GLOBAL_BYTES / 32] = {0};
-    uint64_t footprint = 0, reused = 0;
+    uint64_t footprint = 0;
     struct sim_counts expected = {0};
 
     for (uint32_t *offsets = rig->words; offsets < rig->words + TABLE_WORDS; offsets += LANES) {
@@ -161,18 +161,16 @@ static void check_against_naive(const struct space *space, const struct form *fo
         else
             naive_local(&expected, offsets, form->bytes);
     }
-    for (size_t i = 0; i < COUNT_OF(visits); i++) {
+    for (size_t i = 0; i < COUNT_OF(visits); i++)
         footprint += visits[i] ? 32 : 0;
-        reused += visits[i] > 1 && !stores ? 32 : 0;
-    }
     for (enum sim_vectors vectors = 0; vectors < SIM_VECTORS_COUNT; vectors++) {
         rig->launch.vectors = vectors;
         rig->launch.threads = 1 + vectors;
         rig_finish(rig);
         assert_memory_equal(&rig->result.totals[space->load + stores], &expected, sizeof expected);
-        assert_int_equal((stores ? rig->result.dram_write : rig->result.dram_read).bytes,
+        assert_int_equal(stores ? rig->result.dram.footprint_written_bytes
+                                : rig->result.dram.footprint_read_bytes,
                          footprint);
-        assert_int_equal(rig->result.reused_bytes, reused);
     }
     rig_close(rig);
 }
@@ -284,23 +282,6 @@ TEST(ptx_gives_estimates_of_shared_traffic_and_lower_bounds_of_local)
     rig_close(rig);
 }
 
-TEST(reuse_beyond_l2_is_flagged)
-{
-    struct rig *rig =
-        rig_open("", "rem.u32 a, id, 2048; mad.wide.u32 A, a, 4, base; ld.global.u32 b, [A];", 12,
-                 256, 2048);
-
-    for (uint64_t l2_bytes = 4095; l2_bytes <= 4096; l2_bytes++) {
-        rig->launch.l2_bytes = l2_bytes;
-        rig_finish(rig);
-        assert_int_equal(rig->result.dram_read.bytes, 8192);
-        assert_int_equal(rig->result.reused_bytes, 4096);
-        assert_int_equal(rig->result.reuse_exceeds_l2, l2_bytes == 4095);
-    }
-    rig_close(rig);
-}
-
-/* Each lane loads four words, of which `use` sums some into a. A branch skips over the load. */
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -311,7 +292,6 @@ int main(void)
         cmocka_unit_test(a_constant_variable_is_told_from_the_global_memory_around_it),
         cmocka_unit_test(a_site_has_its_line_and_its_worst_stride),
         cmocka_unit_test(ptx_gives_estimates_of_shared_traffic_and_lower_bounds_of_local),
-        cmocka_unit_test(reuse_beyond_l2_is_flagged),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

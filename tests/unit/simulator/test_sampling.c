@@ -55,14 +55,14 @@ TEST(edges_are_weighed_as_edges)
     rig_close(rig);
 }
 
-static struct sim_footprint sampled_reads(const char *body)
+static uint64_t sampled_reads(const char *body)
 {
     struct rig *rig = rig_open("", body, 1000, 64, 128000);
 
     rig->launch.sample_blocks = 10;
     rig_finish(rig);
 
-    struct sim_footprint footprint = rig->result.dram_read;
+    uint64_t footprint = rig->result.dram.footprint_read_bytes;
 
     assert_int_equal(rig->result.dram_bound, SIM_ESTIMATE);
     rig_close(rig);
@@ -71,19 +71,10 @@ static struct sim_footprint sampled_reads(const char *body)
 
 TEST(a_footprint_is_scaled_only_as_far_as_its_addresses_reach)
 {
-    struct sim_footprint streamed =
-        sampled_reads("setp.lt.u32 p, id, 63944; @p ld.global.u32 a, [own];");
-    struct sim_footprint shared =
-        sampled_reads("mad.wide.u32 A, tid, 4, base; ld.global.u32 a, [A];");
-    struct sim_footprint pitched =
-        sampled_reads("mad.wide.u32 A, bid, 256, own; ld.global.u32 a, [A];");
-
-    assert_int_equal(streamed.low_bytes, 63944 * 4);
-    assert_int_equal(streamed.high_bytes, 63944 * 4);
-    assert_int_equal(shared.low_bytes, 256);
-    assert_int_equal(shared.high_bytes, 256);
-    assert_int_equal(pitched.bytes, 256000);
-    assert_true(pitched.low_bytes < pitched.bytes);
+    assert_int_equal(sampled_reads("setp.lt.u32 p, id, 63944; @p ld.global.u32 a, [own];"),
+                     63944 * 4);
+    assert_int_equal(sampled_reads("mad.wide.u32 A, tid, 4, base; ld.global.u32 a, [A];"), 256);
+    assert_int_equal(sampled_reads("mad.wide.u32 A, bid, 256, own; ld.global.u32 a, [A];"), 256000);
 }
 
 static const char gather[] =
@@ -107,6 +98,8 @@ TEST(counts_depend_on_neither_threads_nor_addresses)
                    *other = open_random(gather, 100000 / 128 * 128);
 
         one->launch.sample_blocks = other->launch.sample_blocks = sample_blocks;
+        one->launch.l2_bytes = other->launch.l2_bytes = 256 * KIB;
+        one->launch.multiprocessors = other->launch.multiprocessors = 20;
         other->launch.threads = 5;
         other->address = 0x123456700;
         assert_true(sim_memory_map(other->launch.memory, other->address, other->words,
@@ -237,8 +230,27 @@ TEST(an_unfinished_block_is_left_out_of_the_sample)
     rig->launch.instruction_budget = 100000;
     rig_finish(rig);
     assert_int_equal(rig->result.blocks_run, 1);
-    assert_int_equal(rig->result.dram_read.high_bytes, 12800);
+    assert_int_equal(rig->result.dram.doubt, SIM_TOO_FEW_BLOCKS);
+    assert_in_range(12800, rig->result.dram.read.low_bytes, rig->result.dram.read.high_bytes);
     assert_int_equal(rig->result.totals[SIM_GLOBAL_LOAD].requests, 100);
+    rig_close(rig);
+}
+
+TEST(scouts_show_the_strides_where_few_blocks_fit_the_budget)
+{
+    struct device device = {rig_open("",
+                                     "mov.u32 a, 0; top: ld.global.u32 b, [own]; add.u32 a, a, 1;"
+                                     "setp.lt.u32 p, a, 100; @p bra top;",
+                                     500, 1024, 512000)};
+    struct rig *rig = device.rig;
+
+    rig->launch.sample_blocks = 32;
+    rig->launch.instruction_budget = 20000;
+    assert_int_equal(run_beside(&device, MIB), SIM_FINISHED);
+    assert_int_equal(rig->result.blocks_run, 1);
+    assert_int_equal(rig->result.totals[SIM_GLOBAL_LOAD].requests, 500 * 32 * 100);
+    assert_int_equal(rig->result.dram.doubt, SIM_NO_DOUBT);
+    assert_int_equal(rig->result.dram.read.bytes, 512000 * 4);
     rig_close(rig);
 }
 
@@ -274,6 +286,7 @@ int main(void)
         cmocka_unit_test(an_uncounted_access_makes_a_lower_bound),
         cmocka_unit_test(a_budget_shrinks_the_sample),
         cmocka_unit_test(an_unfinished_block_is_left_out_of_the_sample),
+        cmocka_unit_test(scouts_show_the_strides_where_few_blocks_fit_the_budget),
         cmocka_unit_test(waiting_for_an_unsampled_block_ends),
     };
 
