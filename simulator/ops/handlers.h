@@ -21,7 +21,8 @@ enum { COPY_WRITE_SITE, COPY_READ_SITE, COPY_PARTIAL_READ_SITE };
 op_handler run_async_copy, run_bulk_copy;
 
 /* mbarrier.c */
-op_handler run_mbarrier_init, run_mbarrier_update, run_mbarrier_test, run_mbarrier_pending;
+op_handler run_mbarrier_init, run_mbarrier_set;
+op_handler run_mbarrier_update, run_mbarrier_test, run_mbarrier_pending;
 /* Reports that a copy has delivered bytes that the mbarrier at this shared address expects. */
 void mbarrier_complete(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
                        uint32_t bytes);

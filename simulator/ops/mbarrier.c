@@ -9,18 +9,26 @@
 
 #define MAX_COUNT ((1 << 20) - 1)
 
-/* The token that an arrival returns is the mbarrier as it was before. */
+/*
+ * This is Hopper's layout, which machine code builds and reads with plain arithmetic. Counts of
+ * arrivals are negated. The token that an arrival returns is the mbarrier as it was before.
+ */
 union mbarrier {
     struct {
-        uint64_t phase : 2; /* wraps, but a thread may wait only on the current or the last one */
-        uint64_t expected : 20, pending : 20;
-        int64_t pending_bytes : 22;
+        uint64_t : 1, minus_expected : 20;
+        int64_t pending_bytes : 21;
+        uint64_t : 1, minus_pending : 20, phase : 1;
     };
     uint64_t bits;
 };
 
+static uint32_t pending_arrivals(union mbarrier barrier)
+{
+    return -(uint32_t)barrier.minus_pending & MAX_COUNT;
+}
+
 enum { ADDRESS, ARRIVALS, BYTES };
-enum { PHASE = ADDRESS + 1 };
+enum { STATE = ADDRESS + 1 };
 
 static bool counts_bytes(struct warp *warp)
 {
@@ -38,9 +46,9 @@ static union mbarrier load(struct warp *warp, const struct op *op, unsigned lane
 static void store(struct warp *warp, const struct op *op, unsigned lane, uint64_t address,
                   union mbarrier barrier)
 {
-    if (barrier.pending == 0 && barrier.pending_bytes == 0) {
-        barrier.phase++;
-        barrier.pending = barrier.expected;
+    if (barrier.minus_pending == 0 && barrier.pending_bytes == 0) {
+        barrier.phase ^= 1;
+        barrier.minus_pending = barrier.minus_expected;
     }
     lane_write(warp, op, lane, IR_SHARED, address, &barrier, sizeof barrier, sizeof barrier);
 }
@@ -56,7 +64,6 @@ void mbarrier_complete(struct warp *warp, const struct op *op, unsigned lane, ui
 
 static uint64_t mbarrier_address(struct warp *warp, const struct op *op, unsigned lane)
 {
-
     return shared_address(warp, op, lane, op_instruction(op)->mbarrier.space,
                           op_u64(warp, op, op_source(op, ADDRESS))[lane]);
 }
@@ -65,7 +72,9 @@ void run_mbarrier_init(struct warp *warp, const struct op *op)
 {
     each_lane (lane, warp->mask) {
         uint32_t count = op_u32(warp, op, ARRIVALS)[lane];
-        union mbarrier barrier = {.expected = count, .pending = count};
+        union mbarrier barrier = {0};
+
+        barrier.minus_expected = barrier.minus_pending = -count;
 
         if (count == 0 || count > MAX_COUNT)
             warp_fault(warp, op, lane, SIM_TRAP, "an mbarrier cannot expect %u arrivals", count);
@@ -73,20 +82,26 @@ void run_mbarrier_init(struct warp *warp, const struct op *op)
     }
 }
 
+void run_mbarrier_set(struct warp *warp, const struct op *op)
+{
+    each_lane (lane, warp->mask)
+        lane_write(warp, op, lane, IR_SHARED, mbarrier_address(warp, op, lane),
+                   &op_u64(warp, op, STATE)[lane], sizeof(union mbarrier), sizeof(union mbarrier));
+}
+
 void run_mbarrier_update(struct warp *warp, const struct op *op)
 {
-
     each_lane (lane, warp->mask) {
         uint64_t address = mbarrier_address(warp, op, lane);
         uint32_t arrivals = op_u32(warp, op, op_source(op, ARRIVALS))[lane];
         int32_t bytes = op_u32(warp, op, op_source(op, BYTES))[lane];
         union mbarrier before = load(warp, op, lane, address), barrier = before;
 
-        if (arrivals > barrier.pending)
+        if (arrivals > pending_arrivals(barrier))
             warp_fault(warp, op, lane, SIM_TRAP, "more arrivals than the mbarrier expects");
         barrier.pending_bytes += counts_bytes(warp) ? bytes : 0;
-        barrier.expected -= op_instruction(op)->mbarrier.drops ? arrivals : 0;
-        barrier.pending -= arrivals;
+        barrier.minus_expected += op_instruction(op)->mbarrier.drops ? arrivals : 0;
+        barrier.minus_pending += arrivals;
         store(warp, op, lane, address, barrier);
         op_u64(warp, op, 0)[lane] = before.bits;
     }
@@ -100,8 +115,7 @@ void run_mbarrier_test(struct warp *warp, const struct op *op)
 
     each_lane (lane, warp->mask) {
         union mbarrier now = load(warp, op, lane, mbarrier_address(warp, op, lane));
-
-        uint64_t awaited = op_u64(warp, op, op_source(op, PHASE))[lane];
+        uint64_t awaited = op_u64(warp, op, op_source(op, STATE))[lane];
 
         if (by_parity ? (now.phase ^ awaited) & 1
                       : now.phase != (union mbarrier){.bits = awaited}.phase)
@@ -116,5 +130,6 @@ void run_mbarrier_test(struct warp *warp, const struct op *op)
 void run_mbarrier_pending(struct warp *warp, const struct op *op)
 {
     each_lane (lane, warp->mask)
-        op_u32(warp, op, 0)[lane] = (union mbarrier){.bits = op_u64(warp, op, 1)[lane]}.pending;
+        op_u32(warp, op, 0)[lane] =
+            pending_arrivals((union mbarrier){.bits = op_u64(warp, op, 1)[lane]});
 }

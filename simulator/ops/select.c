@@ -219,6 +219,7 @@ static op_handler *handler_for(struct selector *selector)
         [IR_STACK_RESTORE] = run_stack_restore,
         [IR_BULK_COPY] = run_bulk_copy,
         [IR_MBARRIER_INIT] = run_mbarrier_init,
+        [IR_MBARRIER_SET] = run_mbarrier_set,
         [IR_MBARRIER_UPDATE] = run_mbarrier_update,
         [IR_MBARRIER_TEST] = run_mbarrier_test,
         [IR_MBARRIER_PENDING] = run_mbarrier_pending,

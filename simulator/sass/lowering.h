@@ -164,6 +164,11 @@ void add_predicate(struct sass *sass, unsigned position);
 /* An address operand without its offset: 32 bits in shared and local memory, and else 64. */
 ir_value get_base(struct sass *sass, unsigned position, enum ir_space space);
 
+/* ---- mbarrier.c ---- */
+
+/* Makes arrivals, and adds to the bytes that it awaits. Gives its former state. */
+ir_value update_mbarrier(struct sass *sass, ir_value address, ir_value arrivals, ir_value bytes);
+
 /* ---- constants.c ---- */
 
 /* A word of a constant operand, from `byte` bytes past its address. */

@@ -279,21 +279,6 @@ void sass_atomic(struct sass *sass)
         put_elements(sass, address - 1, old, elements);
 }
 
-/* Copies finish at once, so the arrival that follows them is made at once too. */
-void sass_arrive_after_copies(struct sass *sass)
-{
-    ir_value base = get_base(sass, 0, IR_SHARED);
-
-    require(sass, sass->code->arch < 90);
-    sass_nothing(sass);
-    ir_emit(
-        sass->ir,
-        IR_FORM(IR_ATOMIC, IR_U64,
-                .access = {sass->operands[0].value, IR_SHARED, .element_bytes = sizeof(uint64_t),
-                           .elements = 1, .atomic = IR_ATOMIC_ARRIVE}),
-        IR_NO_VALUES, IR_VALUES(base, ir_u64(sass->ir, 0)));
-}
-
 /* ---- The rest ---- */
 
 void sass_test_space(struct sass *sass)
