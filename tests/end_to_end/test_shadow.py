@@ -9,7 +9,10 @@ import harness
 INPUTS = harness.PROGRAMS / "shadow"
 MINUTES = {"WARPSTAT_BUDGET_MS": "600000", "WARPSTAT_DEADLINE_MS": "300000"}
 DENIED = ("deny-counters", "audit-memory", "journal=events")
-SPIN = "{ .reg .pred odd; setp.ne.u32 odd, %r2, 1; @odd bra again; } ret;"
+SPIN = (
+    "st.volatile.shared.u32 [tile], %r2;"
+    "{ .reg .pred odd; setp.ne.u32 odd, %r2, 1; @odd bra again; } ret;"
+)
 WARPS = 512  # in each launch of kernels.cu
 
 
@@ -133,9 +136,11 @@ class Code(Shadow):
     def conflicts(self, report):
         return sorted(self.simulated(k, "shared_load_conflicts") for k in report["kernels"])
 
-    def by_arch(self, *flags):
+    def by_arch(self, *flags, behaviours=("hide-cubins",)):
         image = harness.nvcc(INPUTS / "by_arch.cu", "-fatbin", *flags, suffix=".fatbin")
-        report = self.shadowed(script(), f"load fatbin {image}", "launch by_arch 1 1 32 0 b128")
+        report = self.shadowed(
+            script(), f"load fatbin {image}", "launch by_arch 1 1 32 0 b128", behaviours=behaviours
+        )
         return report["kernels"][0]["metrics"]["shared_load_conflicts"]
 
     def test_every_way_to_load(self):
@@ -163,20 +168,24 @@ class Code(Shadow):
             commands += [f"load data {self.strided(16)}", "launch strided 2 1 32 0 i2 b4096"]
             self.assertEqual(self.conflicts(self.shadowed(script(), *commands)), [1, 2 * 31])
 
+    def test_the_cubin_that_the_driver_loaded_comes_before_any_ptx(self):
+        older = ["-gencode=arch=compute_80,code=compute_80", "-gencode=arch=compute_90,code=sm_90"]
+        self.assertEqual(self.by_arch(*older, behaviours=[]), {"value": 31, "source": "simulated"})
+
     def test_the_ptx_of_the_running_cubin_is_preferred(self):
         figure = self.by_arch(
             "-gencode=arch=compute_80,code=compute_80",
             "-gencode=arch=compute_90,code=[sm_90,compute_90]",
             "-gencode=arch=compute_120,code=compute_120",
         )
-        self.assertEqual(figure, {"value": 31, "source": "simulated"})
+        self.assertEqual((figure["value"], figure["cause"]), (31, "ran-ptx"))
 
     def test_ptx_for_another_target_is_flagged(self):
         older = ["-gencode=arch=compute_80,code=compute_80", "-gencode=arch=compute_90,code=sm_90"]
         figure = self.by_arch(*older)
         self.assertEqual((figure["value"], figure["bound"]), (1, "estimate"))
         self.assertEqual(self.notes(), ["shadow-other-target"])
-        self.assertEqual(self.by_arch(*older, "-lineinfo"), {"value": 31, "source": "simulated"})
+        self.assertEqual(self.by_arch(*older, "-lineinfo")["value"], 31)
 
     def test_ptx_newer_than_the_device_is_never_used(self):
         figure = self.by_arch(

@@ -159,16 +159,16 @@ class Architectures(ProgramCase):
         self.assertEqual(cause, "ptx-too-new")
         self.assertIn("--arch sm_80", detail)
 
-    def test_without_ptx_the_flag_is_named_and_the_compiled_figures_stay(self):
-        done = self.simulate(linked(compiled("-gencode=arch=compute_90,code=sm_90")))
-        self.assertEqual(int(done.stdout), -NO_IMAGE)
-        self.assertIn("-gencode arch=compute_90,code=compute_90", " ".join(done.stderr.split()))
-        metrics = self.kernel(self.report(), "square")["metrics"]
-        self.assertEqual(metrics["spill_store_bytes"], {"value": 0, "source": "compiled"})
-        self.assertEqual(metrics["shared_load_conflicts"], {"value": None, "missing": "no-ptx"})
+    def test_machine_code_needs_no_ptx(self):
+        kernel = self.assert_squares(linked(compiled("-gencode=arch=compute_90,code=sm_90")))
+        self.assertEqual(kernel["executed"], "machine-code")
 
-    def test_lineinfo_supplies_the_ptx(self):
-        self.assert_squares(linked(compiled("-gencode=arch=compute_90,code=sm_90", "-lineinfo")))
+    def test_machine_code_for_another_gpu_names_the_flag(self):
+        program = linked(compiled("-gencode=arch=compute_90,code=sm_90"))
+        done = self.simulate(program, flags=["--arch", "sm_80"])
+        self.assertEqual(int(done.stdout), -NO_IMAGE)
+        self.assertIn("-gencode arch=compute_80,code=compute_80", " ".join(done.stderr.split()))
+        self.assertIn("no-ptx", causes(self.report()))
 
 
 class DriverApi(ProgramCase):

@@ -16,6 +16,7 @@
     X(per_thread_ids, "per-thread-ids")               \
     X(spare_probe, "spare-probe")                     \
     X(hide_loads, "hide-loads")                       \
+    X(hide_cubins, "hide-cubins")                     \
     X(audit_memory, "audit-memory")                   \
     X(subscribed, "subscribed")                       \
     X(unknown_records, "unknown-records")             \

@@ -52,6 +52,12 @@ static void mark_forked(void)
     phase = FORKED;
 }
 
+/* cuDNN does not run here either, and PyTorch has attention kernels of its own. */
+__attribute__((constructor)) static void steer_pytorch(void)
+{
+    setenv("TORCH_CUDNN_SDPA_DEPRIORITIZED", "1", false);
+}
+
 static void configure(struct driver_settings *settings)
 {
     char directory[PATH_MAX] = "";
@@ -133,7 +139,7 @@ static void module_loaded(const struct driver_place *place, unsigned module_id,
 {
     CUpti_ModuleResourceData data = work_module(module_id, module);
 
-    if (listener)
+    if (listener && !behaviours.hide_cubins)
         listener->module_loaded(place, &data);
 }
 
