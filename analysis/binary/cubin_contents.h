@@ -115,3 +115,5 @@ bool cubin_has_function_pointers(const struct cubin *cubin);
 
 /* Belongs to the cubin, and is empty without -lineinfo. NULL when memory runs out. */
 const struct line_table *cubin_lines(struct cubin *cubin);
+/* By how much that table overstates an instruction's line, in code from Triton. */
+uint32_t cubin_line_excess(struct cubin *cubin, uint32_t unit, uint64_t offset);

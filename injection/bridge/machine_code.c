@@ -397,8 +397,18 @@ static const struct sim_location *locate(const struct sim_machine_code *code, ui
 {
     struct loaded *loaded = (struct loaded *)code;
     const struct line_table *lines = cubin_lines(loaded->cubin);
+    const struct sim_location *location =
+        lines ? location_of(loaded, line_table_find(lines, section, offset), 0) : NULL;
+    uint32_t excess = location && string_ends(location->file, ".py")
+                          ? cubin_line_excess(loaded->cubin, section, offset)
+                          : 0;
 
-    return lines ? location_of(loaded, line_table_find(lines, section, offset), 0) : NULL;
+    if (!excess || excess >= location->line)
+        return location;
+
+    struct sim_location corrected = {location->file, location->line - excess, location->inlined_at};
+
+    return arena_copy(&loaded->arena, &corrected, sizeof corrected);
 }
 
 /* ---- The whole ---- */

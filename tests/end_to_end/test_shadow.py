@@ -212,6 +212,14 @@ class Code(Shadow):
         self.assertEqual(self.simulated(kernel, "global_load_sectors"), size // 32)
         self.assertEqual(self.simulated(kernel, "footprint_write_bytes"), size)
 
+    def test_a_triton_load_has_the_line_of_its_statement(self):
+        kernel = self.triton("softmax.sm_90", "softmax 1 1 128 16 b4096 b4096 i1024")
+        [load], [store] = (
+            {site["line"] for site in kernel["sites"] if site["kind"] == kind}
+            for kind in ("global_load", "global_store")
+        )
+        self.assertEqual(store - load, 2)  # as in generate.py; the line table has them closer
+
     def test_a_triton_matrix_product(self):
         size = 512 * 512 * 2
         launch = f"matmul 8 8 128 24576 b{size} b{size} b{size} i512"

@@ -93,7 +93,8 @@ struct cubin {
 
     /* Built on first use. */
     struct map kernel_of_name;
-    struct line_table *lines;
+    struct line_table *lines, *ptx_lines;
+    ARRAY(const char *) ptx_text; /* by line */
     struct relocation_tables *relocations_of_section;
 
     /* Results of the latest call that fills each. */
@@ -113,6 +114,9 @@ uint32_t cubin_symbol_section(const struct cubin *cubin, size_t index);
 /* The unit that a symbol lies in and its offset there. False for any other symbol. */
 bool cubin_symbol_place(const struct cubin *cubin, uint64_t symbol, uint32_t *unit,
                         uint64_t *offset);
+
+/* sections.c. Reads the line table in the section of that name. NULL when memory runs out. */
+struct line_table *cubin_read_lines(struct cubin *cubin, const char *name);
 
 /* calls.c. These return false when memory runs out. */
 bool cubin_read_calls(struct cubin *cubin);

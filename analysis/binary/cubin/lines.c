@@ -362,8 +362,8 @@ static const struct sequence *find_sequence(const struct line_table *table, uint
     return low && sequences[low - 1].unit == unit ? &sequences[low - 1] : NULL;
 }
 
-const struct line_row *line_table_find(const struct line_table *table, uint32_t unit,
-                                       uint64_t offset)
+const struct line_row *line_table_row(const struct line_table *table, uint32_t unit,
+                                      uint64_t offset)
 {
     const struct sequence *sequence = find_sequence(table, unit, offset);
 
@@ -381,5 +381,13 @@ const struct line_row *line_table_find(const struct line_table *table, uint32_t 
         else
             high = middle;
     }
-    return low && rows[low - 1].file ? &rows[low - 1] : NULL;
+    return low ? &rows[low - 1] : NULL;
+}
+
+const struct line_row *line_table_find(const struct line_table *table, uint32_t unit,
+                                       uint64_t offset)
+{
+    const struct line_row *row = line_table_row(table, unit, offset);
+
+    return row && row->file ? row : NULL;
 }

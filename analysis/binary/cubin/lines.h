@@ -32,6 +32,9 @@ struct line_table *line_table_read(struct bytes section, const struct line_reloc
 void line_table_free(struct line_table *table);
 
 /* NULL where the table says nothing of that instruction. */
+const struct line_row *line_table_row(const struct line_table *table, uint32_t unit,
+                                      uint64_t offset);
+/* The same, but NULL too where it names no file. */
 const struct line_row *line_table_find(const struct line_table *table, uint32_t unit,
                                        uint64_t offset);
 

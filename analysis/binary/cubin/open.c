@@ -268,6 +268,8 @@ void cubin_close(struct cubin *cubin)
         free(unit->in_loop);
     }
     line_table_free(cubin->lines);
+    line_table_free(cubin->ptx_lines);
+    array_free(&cubin->ptx_text);
     map_free(&cubin->kernel_of_name);
     array_free(&cubin->accesses);
     array_free(&cubin->reached);

@@ -127,10 +127,10 @@ bool cubin_read_section(struct cubin *cubin, uint32_t section, struct arena *are
     return true;
 }
 
-/* Each relocation of .debug_line says which code the address at its place stands for. */
-static struct line_table *read_lines(struct cubin *cubin, struct arena *scratch)
+/* Each relocation of a line table says which code the address at its place stands for. */
+static struct line_table *read_lines(struct cubin *cubin, const char *name, struct arena *scratch)
 {
-    const struct elf_section *found = elf_file_find(&cubin->elf, ".debug_line");
+    const struct elf_section *found = elf_file_find(&cubin->elf, name);
     struct cubin_section section;
 
     if (!cubin_read_section(cubin, found ? found - cubin->elf.sections : 0, scratch, &section))
@@ -152,12 +152,18 @@ static struct line_table *read_lines(struct cubin *cubin, struct arena *scratch)
     return places ? line_table_read(section.content, places, count) : NULL;
 }
 
-const struct line_table *cubin_lines(struct cubin *cubin)
+struct line_table *cubin_read_lines(struct cubin *cubin, const char *name)
 {
     struct arena scratch = {0};
+    struct line_table *table = read_lines(cubin, name, &scratch);
 
-    if (!cubin->lines)
-        cubin->lines = read_lines(cubin, &scratch);
     arena_free(&scratch);
+    return table;
+}
+
+const struct line_table *cubin_lines(struct cubin *cubin)
+{
+    if (!cubin->lines)
+        cubin->lines = cubin_read_lines(cubin, ".debug_line");
     return cubin->lines;
 }

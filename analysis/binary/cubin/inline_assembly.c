@@ -1,0 +1,43 @@
+/*
+ * LLVM gives the nth line of a piece of inline assembly its statement's line plus n, as suits a C
+ * string that spans lines. A load in Triton is such a piece: a `mov` for each register, then `ld`.
+ * So the line table puts the load some lines too low, and only the PTX tells by how many.
+ */
+#include "analysis/binary/cubin/internal.h"
+
+static bool index_ptx(struct cubin *cubin)
+{
+    const struct elf_section *section = elf_file_find(&cubin->elf, ".nv_debug_ptx_txt");
+    const char *line;
+
+    /* The section has a NUL in place of each newline. */
+    for (size_t at = 0; section && (line = bytes_string(section->content, at));
+         at += strlen(line) + 1)
+        if (!array_push(&cubin->ptx_text, line))
+            return false;
+    cubin->ptx_lines = cubin_read_lines(cubin, ".nv_debug_line_sass");
+    return cubin->ptx_lines != NULL;
+}
+
+/* LLVM's own instructions have a tab before their operands. */
+static bool is_inline_move(const char *line)
+{
+    return strstr(line, "mov.u") && !strchr(line, '\t');
+}
+
+uint32_t cubin_line_excess(struct cubin *cubin, uint32_t unit, uint64_t offset)
+{
+    if (!cubin->ptx_lines && !index_ptx(cubin))
+        return 0;
+
+    const struct line_row *row = line_table_row(cubin->ptx_lines, unit, offset);
+    uint32_t excess = 0;
+
+    if (!row || row->line == 0 || row->line > cubin->ptx_text.count)
+        return 0;
+    /* Each line of the piece follows a .loc, which is blank here. Between pieces there are more. */
+    for (const char **line = &cubin->ptx_text.items[row->line - 1];
+         line - cubin->ptx_text.items >= 2 && !*line[-1] && is_inline_move(line[-2]); line -= 2)
+        excess++;
+    return excess;
+}
