@@ -35,9 +35,15 @@ uint32_t cubin_line_excess(struct cubin *cubin, uint32_t unit, uint64_t offset)
 
     if (!row || row->line == 0 || row->line > cubin->ptx_text.count)
         return 0;
-    /* Each line of the piece follows a .loc, which is blank here. Between pieces there are more. */
-    for (const char **line = &cubin->ptx_text.items[row->line - 1];
-         line - cubin->ptx_text.items >= 2 && !*line[-1] && is_inline_move(line[-2]); line -= 2)
+
+    const char **text = cubin->ptx_text.items;
+    size_t at = row->line - 1;
+
+    /* A guarded instruction gets no .loc, and so has the line of the one before it. */
+    if (at >= 1 && text[at][0] == '@' && is_inline_move(text[at - 1]))
+        at--;
+    /* Every other line follows a .loc, which is blank here. Between pieces there are more. */
+    for (; at >= 2 && !*text[at - 1] && is_inline_move(text[at - 2]); at -= 2)
         excess++;
     return excess;
 }
