@@ -114,6 +114,17 @@ static double time_scalar(scalar_gemm *gemm, const float *a, const float *b, flo
     return best;
 }
 
+/* What an RTX 3080's L2 adds to a launch without one, and the time of a whole sampled launch. */
+static void print_cache_cost(struct sim_kernel *kernel, struct sim_launch launch, struct timing plain)
+{
+    launch.l2_bytes = 5 * MIB;
+    launch.multiprocessors = 68;
+    launch.blocks_per_multiprocessor = MIN(1536 / (launch.block[0] * launch.block[1]), 16);
+    printf(" %+7.0f%%", 100 * (time_launch(kernel, &launch).cpu_seconds / plain.cpu_seconds - 1));
+    launch.sample_blocks = 32;
+    printf(" %7.1f ms", 1e3 * time_launch(kernel, &launch).cpu_seconds);
+}
+
 static void check_transposed(const float *in, const float *out, size_t size)
 {
     for (size_t y = 0; y < size; y += 7)
@@ -157,6 +168,7 @@ static void run_benchmark(const struct benchmark *benchmark, enum sim_vectors ve
         check_transposed(matrices[0], matrices[1], benchmark->size);
         printf(" %28s", "");
     }
+    print_cache_cost(sim_module_kernel(module, 0), launch, one);
     launch.threads = 2;
     printf(" %9.2fx\n",
            one.wall_seconds / time_launch(sim_module_kernel(module, 0), &launch).wall_seconds);
@@ -169,8 +181,8 @@ static void run_benchmark(const struct benchmark *benchmark, enum sim_vectors ve
 
 int main(int argc, char **argv)
 {
-    puts("kernel              vectors    one core  M warp     ns per multiply-add   ratio  second "
-         "core\n"
+    puts("kernel              vectors    one core  M warp     ns per multiply-add   ratio"
+         "  with L2  32 blocks  second core\n"
          "                                         instr/s   simulated  scalar C");
     for (enum sim_vectors vectors = 0; vectors < SIM_VECTORS_COUNT; vectors++)
         for (size_t i = 0; i < COUNT_OF(benchmarks); i++)
