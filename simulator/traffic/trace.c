@@ -4,9 +4,9 @@
 
 void trace_set_filter(struct trace *trace)
 {
-    trace->filter = trace->keeps_lines ? trace->thinning : MAX_THINNING;
+    trace->greatest_hash = trace->keeps_lines ? greatest_kept_hash(trace->thinning) : 0;
     if (trace->probe.has_accesses)
-        trace->filter = 0;
+        trace->greatest_hash = UINT32_MAX;
 }
 
 static void thin(struct trace *trace)

@@ -19,7 +19,7 @@ struct warp_clock {
 
 struct trace {
     struct line_access request; /* the one being made, for any of its sectors */
-    unsigned filter;            /* lines that this thinning drops are of no use to either list */
+    uint32_t greatest_hash;     /* of a line that either list wants */
     uint64_t ordinal, turn;     /* the block's place in its grid, and in the order of running */
     uint64_t latest_time, barrier_time;
     uint64_t first_local_line, local_pitch_lines;
@@ -60,13 +60,13 @@ static inline void trace_request(struct trace *trace, unsigned warp, uint64_t in
                                           .written = writes ? ALL_SECTORS : 0};
 }
 
-/* For trace_line. */
+/* For a line that passes the filter. */
 void trace_record(struct trace *trace, uint64_t line, unsigned sectors);
 
 /* Adds some sectors of a line to the request. */
 static inline void trace_line(struct trace *trace, uint64_t line, unsigned sectors)
 {
-    if (line_is_kept(line, trace->filter) && sectors)
+    if (line_hash(line) <= trace->greatest_hash && sectors)
         trace_record(trace, line, sectors);
 }
 

@@ -96,7 +96,10 @@ static void trace_global_lanes(const struct requester *from, uint32_t site,
         if (trace->probe.extents)
             traffic_probe(from, allocations[lane], 1U << lane, addresses[lane], addresses[lane],
                           addresses[lane] + tally->rule.lane_bytes);
-        traffic_touch(from, allocations[lane], addresses[lane], 1);
+        traffic_touch_sector(from,
+                             traffic_prepare_touch(from, allocations[lane], trace->request.read,
+                                                   trace->request.written),
+                             addresses[lane]);
     }
 }
 
@@ -129,5 +132,6 @@ void traffic_bulk(const struct requester *from, uint64_t address, uint64_t bytes
         traffic_probe(from, allocation, ALL_LANES, address, address, address + bytes);
     for (uint64_t sector = address / SECTOR_BYTES; sector * SECTOR_BYTES < address + bytes;
          sector++)
-        traffic_touch(from, allocation, sector * SECTOR_BYTES, 1);
+        traffic_touch_sector(from, traffic_prepare_touch(from, allocation, !writes, writes),
+                             sector * SECTOR_BYTES);
 }

@@ -26,36 +26,92 @@ TRAFFIC_INLINE struct tally *traffic_count(const struct requester *from, uint32_
     return tally;
 }
 
-/* Marks some of the 64 sectors of one word of the footprint, for the request being traced. */
-TRAFFIC_INLINE void traffic_mark(const struct requester *from, struct footprint *allocation,
-                                 uint64_t index, uint64_t sectors)
+/* What a request does to each of its sectors. A local copy stays in registers through a loop. */
+struct touch {
+    bool reads, writes;
+    uint64_t writer;
+    uint64_t origin, first_line;
+    uint32_t greatest_hash; /* of a line that the trace wants */
+    struct footprint *allocation;
+};
+
+TRAFFIC_INLINE struct touch traffic_prepare_touch(const struct requester *from,
+                                                  struct footprint *allocation, bool reads,
+                                                  bool writes)
 {
-    struct footprint_chunk *chunk = allocation->chunks[index / CHUNK_WORDS];
-    const struct metered_block *block = from->block;
+    return (struct touch){reads,
+                          writes,
+                          from->block->writer,
+                          allocation->origin,
+                          allocation->first_place / LINE_BYTES,
+                          from->block->trace.greatest_hash,
+                          allocation};
+}
+
+/* Marks some of the 64 sectors of one word of the footprint. */
+TRAFFIC_INLINE void traffic_mark(const struct requester *from, struct touch touch, uint64_t index,
+                                 uint64_t sectors)
+{
+    struct footprint_chunk *chunk = touch.allocation->chunks[index / CHUNK_WORDS];
 
     if (__builtin_expect(!chunk, false))
-        chunk = traffic_add_chunk(from->meter, allocation, index / CHUNK_WORDS);
-    if (block->trace.request.read)
-        footprint_read(&chunk->words[index % CHUNK_WORDS], sectors, block->writer);
-    if (block->trace.request.written)
-        footprint_write(&chunk->words[index % CHUNK_WORDS], sectors, block->writer);
+        chunk = traffic_add_chunk(from->meter, touch.allocation, index / CHUNK_WORDS);
+    if (touch.reads)
+        footprint_read(&chunk->words[index % CHUNK_WORDS], sectors, touch.writer);
+    if (touch.writes)
+        footprint_write(&chunk->words[index % CHUNK_WORDS], sectors, touch.writer);
+}
+
+/* `line` counts from the allocation's first. */
+TRAFFIC_INLINE void traffic_trace(const struct requester *from, struct touch touch, uint64_t line,
+                                  unsigned sectors)
+{
+    if (__builtin_expect(line_hash(line) <= touch.greatest_hash, false) && sectors &&
+        !touch.allocation->in_host_memory)
+        trace_record(&from->block->trace, touch.first_line + line, sectors);
+}
+
+TRAFFIC_INLINE void traffic_touch_sector(const struct requester *from, struct touch touch,
+                                         uint64_t address)
+{
+    uint64_t sector = (address - touch.origin) / SECTOR_BYTES;
+
+    traffic_mark(from, touch, sector / WORD_SECTORS, 1ULL << sector % WORD_SECTORS);
+    traffic_trace(from, touch, sector / LINE_SECTORS, 1U << sector % LINE_SECTORS);
 }
 
 /* `sectors` has a bit for each of the 32 sectors from the one that holds `address` on. */
-TRAFFIC_INLINE void traffic_touch(const struct requester *from, struct footprint *allocation,
-                                  uint64_t address, uint64_t sectors)
+TRAFFIC_INLINE void traffic_touch_near(const struct requester *from, struct touch touch,
+                                       uint64_t address, uint64_t sectors)
 {
-    uint64_t first = (address - allocation->origin) / SECTOR_BYTES;
+    uint64_t first = (address - touch.origin) / SECTOR_BYTES, line = first / LINE_SECTORS;
     uint64_t beyond = sectors >> 1 >> (WORD_SECTORS - 1 - first % WORD_SECTORS);
-    uint64_t line = allocation->first_place / LINE_BYTES + first / LINE_SECTORS;
 
-    traffic_mark(from, allocation, first / WORD_SECTORS, sectors << first % WORD_SECTORS);
-    if (beyond)
-        traffic_mark(from, allocation, first / WORD_SECTORS + 1, beyond);
-    if (allocation->in_host_memory)
-        return;
+    traffic_mark(from, touch, first / WORD_SECTORS, sectors << first % WORD_SECTORS);
+    if (__builtin_expect(beyond != 0, false))
+        traffic_mark(from, touch, first / WORD_SECTORS + 1, beyond);
     for (sectors <<= first % LINE_SECTORS; sectors; sectors >>= LINE_SECTORS)
-        trace_line(&from->block->trace, line++, sectors & ALL_SECTORS);
+        traffic_trace(from, touch, line++, sectors & ALL_SECTORS);
+}
+
+TRAFFIC_INLINE void traffic_touch_pattern(const struct requester *from, struct touch touch,
+                                          uint32_t site, const struct pattern *pattern,
+                                          uint64_t address)
+{
+    const struct tally *tally = &from->tallies[site];
+    struct trace *trace = &from->block->trace;
+
+    trace_request(trace, from->warp, from->instructions, site, tally->cost.sectors, touch.reads,
+                  touch.writes);
+    if (__builtin_expect(trace->probe.extents != NULL, false))
+        traffic_probe(from, touch.allocation, pattern->mask, address, address + pattern->low,
+                      address + pattern->high + tally->rule.lane_bytes);
+    if (__builtin_expect(tally->cost.sector_bits != 0, true)) {
+        traffic_touch_near(from, touch, address + pattern->low, tally->cost.sector_bits);
+        return;
+    }
+    each_lane (lane, tally->cost.sector_lanes)
+        traffic_touch_sector(from, touch, address + pattern->offsets[lane]);
 }
 
 TRAFFIC_INLINE void traffic_shared(const struct requester *from, uint32_t site,
@@ -96,18 +152,15 @@ TRAFFIC_INLINE void traffic_global(const struct requester *from, uint32_t site,
                                    struct footprint *allocation)
 {
     struct tally *tally = traffic_count(from, site, pattern, address, pattern->phase_bits);
-    struct trace *trace = &from->block->trace;
 
     tally->in_host_memory |= allocation->in_host_memory;
-    trace_request(trace, from->warp, from->instructions, site, tally->cost.sectors,
-                  tally->rule.traffic != SIM_GLOBAL_STORE, tally->rule.traffic != SIM_GLOBAL_LOAD);
-    if (__builtin_expect(trace->probe.extents != NULL, false))
-        traffic_probe(from, allocation, pattern->mask, address, address + pattern->low,
-                      address + pattern->high + tally->rule.lane_bytes);
-    if (__builtin_expect(tally->cost.sector_bits != 0, true)) {
-        traffic_touch(from, allocation, address + pattern->low, tally->cost.sector_bits);
-        return;
-    }
-    each_lane (lane, tally->cost.sector_lanes)
-        traffic_touch(from, allocation, address + pattern->offsets[lane], 1);
+    /* Each call is compiled for its own kind of access. */
+    if (tally->rule.traffic == SIM_GLOBAL_LOAD)
+        traffic_touch_pattern(from, traffic_prepare_touch(from, allocation, true, false), site,
+                              pattern, address);
+    else
+        traffic_touch_pattern(
+            from,
+            traffic_prepare_touch(from, allocation, tally->rule.traffic == SIM_GLOBAL_ATOMIC, true),
+            site, pattern, address);
 }

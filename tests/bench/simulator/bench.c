@@ -115,7 +115,8 @@ static double time_scalar(scalar_gemm *gemm, const float *a, const float *b, flo
 }
 
 /* What an RTX 3080's L2 adds to a launch without one, and the time of a whole sampled launch. */
-static void print_cache_cost(struct sim_kernel *kernel, struct sim_launch launch, struct timing plain)
+static void print_cache_cost(struct sim_kernel *kernel, struct sim_launch launch,
+                             struct timing plain)
 {
     launch.l2_bytes = 5 * MIB;
     launch.multiprocessors = 68;
