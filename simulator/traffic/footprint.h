@@ -42,8 +42,11 @@ static inline void footprint_read(struct footprint_word *word, uint64_t sectors,
 static inline void footprint_write(struct footprint_word *word, uint64_t sectors, uint64_t writer)
 {
     word->written |= sectors;
-    word->written_by_last = word->last_writer == writer ? word->written_by_last | sectors : sectors;
-    word->last_writer = writer;
+    if (word->last_writer != writer) {
+        word->last_writer = writer;
+        word->written_by_last = 0;
+    }
+    word->written_by_last |= sectors;
 }
 
 /* All but its chunks, which the caller adds. */

@@ -147,8 +147,13 @@ static uint64_t between(uint64_t bytes, double least_sectors, double most_sector
 /* An estimate is no less than what was seen, and a known footprint no more than its allocations. */
 static void keep_possible(const struct totalling *run, struct sim_dram *dram)
 {
-    dram->footprint_read_bytes = between(dram->footprint_read_bytes, run->seen.read,
-                                         dram->doubt ? INFINITY : run->allocated.read);
+    uint64_t footprint = between(dram->footprint_read_bytes, run->seen.read,
+                                 dram->doubt ? INFINITY : run->allocated.read);
+    uint64_t impossible = MAX(dram->footprint_read_bytes, footprint) - footprint;
+
+    dram->footprint_read_bytes = footprint;
+    dram->read.bytes -= MIN(dram->read.bytes, impossible);
+    dram->read.low_bytes -= MIN(dram->read.low_bytes, impossible);
     dram->footprint_written_bytes = between(dram->footprint_written_bytes, run->seen.written,
                                             dram->doubt ? INFINITY : run->allocated.written);
     dram->read.bytes = between(dram->read.bytes, run->seen.fetched, INFINITY);

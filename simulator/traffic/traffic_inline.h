@@ -158,9 +158,10 @@ TRAFFIC_INLINE void traffic_global(const struct requester *from, uint32_t site,
     if (tally->rule.traffic == SIM_GLOBAL_LOAD)
         traffic_touch_pattern(from, traffic_prepare_touch(from, allocation, true, false), site,
                               pattern, address);
+    else if (tally->rule.traffic == SIM_GLOBAL_STORE)
+        traffic_touch_pattern(from, traffic_prepare_touch(from, allocation, false, true), site,
+                              pattern, address);
     else
-        traffic_touch_pattern(
-            from,
-            traffic_prepare_touch(from, allocation, tally->rule.traffic == SIM_GLOBAL_ATOMIC, true),
-            site, pattern, address);
+        traffic_touch_pattern(from, traffic_prepare_touch(from, allocation, true, true), site,
+                              pattern, address);
 }
