@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/macros.h"
+
 /*
  * What the scenarios leave out widens the range. ECC and earlier launches' data change all traffic;
  * L1 and L2's real policies change what goes beyond the footprint.
@@ -41,6 +43,8 @@ void outcome_describe(const struct outcome *outcome, struct sim_dram *dram)
     dram->footprint_written_bytes = sectors_to_bytes(outcome->footprint_written);
     dram->read = estimate(outcome->read, outcome->footprint_read);
     dram->written = estimate(outcome->written, outcome->footprint_written);
+    /* Some GPUs write dirty lines back early, so none of them is sure to stay. */
+    dram->written.high_bytes = MAX(dram->written.high_bytes, dram->footprint_written_bytes);
     dram->written.high_bytes +=
         sectors_to_bytes(fmin(BACKGROUND_WRITE_SHARE * outcome->read[SCENARIO_LIKELY],
                               (double)BACKGROUND_WRITE_BYTES / SECTOR_BYTES));
