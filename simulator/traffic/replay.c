@@ -1,5 +1,6 @@
 #include "simulator/traffic/replay.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/macros.h"
@@ -147,7 +148,7 @@ static bool start_block(struct replay *replay, enum scenario scenario,
 
     struct slot *slot = &state->slots[index];
 
-    slot->pace = (int64_t)(TICKS_PER_INSTRUCTION * (1 + assumed->drift * (2 * chance - 1)) + 0.5);
+    slot->pace = lround(TICKS_PER_INSTRUCTION * (1 + assumed->drift * (2 * chance - 1)));
     slot->start = slot->end;
     if (is_first_wave && assumed->is_staggered)
         slot->start = (int64_t)(chance * duration * TICKS_PER_INSTRUCTION);
