@@ -87,6 +87,15 @@ class Samples(harness.Case):
     def test_causal_attention(self):
         self.assert_like_a_full_simulation("causal.cu", 16, 8)
 
+    def test_causal_attention_whose_long_blocks_exceed_the_budget(self):
+        program = harness.nvcc_for_double(PROGRAMS / "causal.cu")
+        for tiles, heads in [(64, 32), (512, 8)]:
+            self.profile.unlink(missing_ok=True)
+            self.on_double(program, tiles, heads, behaviours=DENIED)
+            figure = self.kernel(self.report(), "attn")["metrics"]["dram_read_bytes"]
+            self.assertNotIn("cause", figure)
+            self.assertAlmostEqual(figure["value"] / (2 * tiles * heads * 16384), 1, delta=0.1)
+
     def test_unpredictable_addresses_give_a_range_and_no_percentage(self):
         program = harness.nvcc_for_double(PROGRAMS / "rows.cu", "-lineinfo")
         self.on_double(program, behaviours=DENIED)

@@ -29,7 +29,8 @@ static void touch(struct block *block, unsigned site, uint64_t offset, uint64_t 
     uint64_t place = (site + 1ULL) * LINE_BYTES << LINE_OFFSET_BITS | offset;
 
     block->instructions += 10;
-    trace_request(block->trace, 0, block->instructions, site, 1, site != SITE_OUT, site == SITE_OUT);
+    trace_request(block->trace, 0, block->instructions, site, 1, site != SITE_OUT,
+                  site == SITE_OUT);
     if (block->trace->probe.extents)
         trace_extent(block->trace, (struct extent){0, place, place, place + bytes, GIB});
     for (uint64_t sector = place / SECTOR_BYTES; sector < (place + bytes) / SECTOR_BYTES; sector++)
@@ -224,6 +225,35 @@ TEST(a_sample_follows_work_that_grows_along_an_axis)
     assert_sample_agrees(&(struct launch){attend, {64, 32, 1}, 64}, 8 * MIB, 0);
 }
 
+static void read_in_morton_order(struct block *block)
+{
+    uint64_t x = 0, y = 0;
+
+    for (unsigned bit = 0; bit < 6; bit++) {
+        x |= (block->index[0] >> 2 * bit & 1) << bit;
+        y |= (block->index[0] >> (2 * bit + 1) & 1) << bit;
+    }
+    touch(block, SITE_A, (y * 64 + x) * TILE_BYTES, TILE_BYTES);
+}
+
+/* A grid-stride loop, unrolled twice after its remainder. The first 300 blocks take 5 trips. */
+static void read_after_remainder(struct block *block)
+{
+    uint64_t trips = block->index[0] < 300 ? 5 : 4;
+
+    for (uint64_t trip = trips % 2; trip < trips; trip++)
+        touch(block, SITE_A, (trip * 1000 + block->index[0]) * TILE_BYTES, TILE_BYTES);
+    if (trips % 2)
+        touch(block, SITE_B, block->index[0] * TILE_BYTES, TILE_BYTES);
+}
+
+TEST(a_sample_learns_morton_order_and_loops_with_a_remainder)
+{
+    assert_sample_agrees(&(struct launch){read_in_morton_order, {4096, 1, 1}, 64}, 16 * MIB, 0);
+    assert_sample_agrees(&(struct launch){read_after_remainder, {1000, 1, 1}, 64},
+                         4300 * TILE_BYTES, 0);
+}
+
 static void gather(struct block *block)
 {
     for (uint64_t i = 0; i < 256; i++)
@@ -290,6 +320,7 @@ int main(void)
         cmocka_unit_test(a_sample_learns_strides_and_hidden_divisors),
         cmocka_unit_test(the_order_in_which_blocks_end_changes_nothing),
         cmocka_unit_test(a_sample_follows_work_that_grows_along_an_axis),
+        cmocka_unit_test(a_sample_learns_morton_order_and_loops_with_a_remainder),
         cmocka_unit_test(a_sample_draws_a_scatter_from_its_region),
         cmocka_unit_test(unpredictable_addresses_give_a_range_and_name_their_site),
         cmocka_unit_test(uneven_work_and_too_few_blocks_give_a_range),
