@@ -154,8 +154,9 @@ struct simulated_module *simulated_module_copy(const struct simulated_module *mo
 
     if (!copy)
         return NULL;
+    copy->cubin_bytes = module->cubin_bytes;
     note_no_machine_code(copy, module->why_no_machine_code);
-    return finish(copy, selection_copy(&copy->source, &module->source, err), err);
+    return finish(copy, selection_copy_ptx(&copy->source, &module->source, err), err);
 }
 
 static void drop_machine_code(struct simulated_module *module)

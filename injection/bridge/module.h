@@ -56,7 +56,7 @@ struct simulated_module *simulated_module_open(const void *pointer, unsigned dev
 /* Borrows the bytes. NULL on failure. */
 struct simulated_module *simulated_module_of_cubin(struct bytes cubin, unsigned device,
                                                    struct error *err);
-/* What simulated_module_open gave, once more, to have variables of its own. NULL on failure. */
+/* The same code, to have variables of its own. Borrows the module's cubin. NULL on failure. */
 struct simulated_module *simulated_module_copy(const struct simulated_module *module,
                                                struct error *err);
 /* Accepts NULL. */

@@ -118,15 +118,15 @@ bool selection_take(struct selection *selection, const void *pointer, unsigned d
     return ok;
 }
 
-bool selection_copy(struct selection *copy, const struct selection *selection, struct error *err)
+bool selection_copy_ptx(struct selection *copy, const struct selection *selection,
+                        struct error *err)
 {
     *copy =
         (struct selection){.ptx_arch = selection->ptx_arch, .oldest_ptx = selection->oldest_ptx};
-    text_append(&copy->cubin, text_string(&selection->cubin), selection->cubin.length);
     text_append(&copy->ptx, text_string(&selection->ptx), selection->ptx.length);
     array_each (end, &selection->ptx_ends)
         copy->ptx.failed |= !array_push(&copy->ptx_ends, *end);
-    return (!copy->cubin.failed && !copy->ptx.failed) || error_no_memory(err);
+    return !copy->ptx.failed || error_no_memory(err);
 }
 
 void selection_free(struct selection *selection)

@@ -21,7 +21,8 @@ struct selection {
  */
 bool selection_take(struct selection *selection, const void *pointer, unsigned device,
                     struct error *err);
-bool selection_copy(struct selection *copy, const struct selection *selection, struct error *err);
+bool selection_copy_ptx(struct selection *copy, const struct selection *selection,
+                        struct error *err);
 void selection_free(struct selection *selection);
 
 /* The device on which an image shows the most: 86 for one built with -arch=sm_86; 0 if damaged. */
