@@ -11,9 +11,9 @@
 #define BATCH_BLOCKS 256
 #define BATCH_ACCESSES (1U << 14)
 #define BACKLOG_BYTES (64 * MIB)
-/* The first probe may keep the most accesses, and later ones ever fewer. */
-#define MOST_PROBE_ACCESSES (1U << 21)
-#define FEWEST_PROBE_ACCESSES (1U << 15)
+/* Long blocks are costly to keep and seldom differ, so only a sample's first may be long. */
+#define FIRST_PROBE_ACCESSES (1U << 21)
+#define LATER_PROBE_ACCESSES (1U << 15)
 /* Enough to find hidden divisors, and to confirm them. */
 #define WANTED_PROBES 10
 
@@ -117,8 +117,7 @@ bool dram_begin_block(struct dram_feed *feed, struct trace *trace, const uint32_
             .extents = calloc(launch->site_count + 1, sizeof *trace->probe.extents),
             .has_accesses = true,
         };
-        trace->probe_limit =
-            MAX(MOST_PROBE_ACCESSES / ((turn + 1) * (turn + 1)), FEWEST_PROBE_ACCESSES);
+        trace->probe_limit = turn ? LATER_PROBE_ACCESSES : FIRST_PROBE_ACCESSES;
     }
     trace_set_filter(trace);
     return !is_probe || trace->probe.extents;

@@ -300,24 +300,24 @@ static bool doubt_group(const struct extrapolation *run, size_t index, struct si
 /* Any part of the grid may be idle, and a part that the sample missed as heavy as its heaviest. */
 static void doubt_work(const struct extrapolation *run, struct sim_dram *dram)
 {
-    double most_read = 0, most_written = 0, sampled = 0;
+    double read = 0, written = 0, requests = 0, most_requests = 0, sampled = 0;
 
     array_each (probe, run->probes) {
-        double read = 0, written = 0;
-
         array_each (access, &probe->accesses) {
             read += count_sectors(access->read);
             written += count_sectors(access->written);
         }
-        most_read = fmax(most_read, read);
-        most_written = fmax(most_written, written);
+        requests += probe->has_accesses ? (double)probe->requests : 0;
+        most_requests = fmax(most_requests, (double)probe->requests);
         sampled += !probe->is_scout;
     }
 
-    double blocks = RULE_OF_THREE * (double)run->blocks / sampled;
+    /* The heaviest may have been too long to keep, so it is reckoned from the others. */
+    double growth =
+        RULE_OF_THREE * (double)run->blocks / sampled * most_requests / fmax(requests, 1);
 
-    widen(&dram->read, INFINITY, blocks * most_read);
-    widen(&dram->written, INFINITY, blocks * most_written);
+    widen(&dram->read, INFINITY, growth * read);
+    widen(&dram->written, INFINITY, growth * written);
     dram->doubt = SIM_UNEVEN_WORK;
 }
 

@@ -1,6 +1,10 @@
 #include "simulator/traffic/trace.h"
 
-#include "simulator/traffic/request.h"
+#define RECENT_BITS 14
+
+struct recent_request {
+    uint32_t key, time;
+};
 
 void trace_set_filter(struct trace *trace)
 {
@@ -43,7 +47,7 @@ void trace_record(struct trace *trace, uint64_t line, unsigned sectors)
             thin(trace);
     }
     /* Sites that meet in this block may move apart in others, so a probe keeps them apart. */
-    if (trace->probe.has_accesses) {
+    if (trace->probe.has_accesses && !trace->is_echo) {
         trace->out_of_memory |=
             !accesses_merge(&trace->probe.accesses, trace->merger, access, false);
         if (trace->probe.accesses.count > trace->probe_limit)
@@ -51,24 +55,27 @@ void trace_record(struct trace *trace, uint64_t line, unsigned sectors)
     }
 }
 
-void trace_extent(struct trace *trace, struct extent extent)
+/* A warp's turn may touch more lines than the merger remembers, but makes far fewer requests. */
+bool trace_finds_echo(struct trace *trace, uint64_t first, uint64_t low, uint64_t high)
 {
-    struct extent *sum = &trace->probe.extents[trace->request.site];
+    if (!trace->recent && !(trace->recent = calloc(1 << RECENT_BITS, sizeof *trace->recent)))
+        return false;
 
-    if (!sum->requests)
-        *sum = extent;
-    /* Warps leave a barrier in no fixed order, so the lowest warp's first address is kept. */
-    if (extent.first_thread / WARP_LANES < sum->first_thread / WARP_LANES) {
-        sum->first = extent.first;
-        sum->first_thread = extent.first_thread;
-    }
-    sum->requests++;
-    sum->low = MIN(sum->low, extent.low);
-    sum->high = MAX(sum->high, extent.high);
+    uint64_t offset = first % ((uint64_t)LINE_BYTES << LINE_OFFSET_BITS);
+    uint64_t hash = scramble(scramble(offset ^ (uint64_t)trace->request.site << 40) ^
+                             ((first - low) << 32) ^ (high - first) ^ trace->turn << 56);
+    struct recent_request *recent = &trace->recent[hash >> (64 - RECENT_BITS)];
+
+    if (recent->key == (uint32_t)hash &&
+        llabs((int64_t)trace->request.time - recent->time) < MEMORY_LATENCY)
+        return true;
+    *recent = (struct recent_request){hash, trace->request.time};
+    return false;
 }
 
 void trace_free(struct trace *trace)
 {
     array_free(&trace->kept);
+    free(trace->recent);
     probe_free(&trace->probe);
 }

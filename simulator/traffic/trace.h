@@ -8,8 +8,11 @@
 
 #include "base/macros.h"
 #include "simulator/traffic/probe.h"
+#include "simulator/traffic/request.h"
 
 #define MAX_BLOCK_WARPS 32
+/* A probe with fewer accesses is not worth the search for echoes. */
+#define ECHOING_ACCESSES 4096
 
 struct warp_clock {
     uint64_t instructions; /* that the warp had run at its last request */
@@ -35,6 +38,8 @@ struct trace {
     /* For modelling other blocks on it, unless it has no extents. */
     struct probe probe;
     size_t probe_limit;
+    struct recent_request *recent; /* by hash; NULL until needed */
+    bool is_echo;                  /* another warp has just made the same request */
 
     struct warp_clock clocks[MAX_BLOCK_WARPS];
 };
@@ -70,8 +75,28 @@ static inline void trace_line(struct trace *trace, uint64_t line, unsigned secto
         trace_record(trace, line, sectors);
 }
 
-/* Notes where the request went, if the block is a probe. `extent` is of this request alone. */
-void trace_extent(struct trace *trace, struct extent extent);
+/* For trace_extent. */
+bool trace_finds_echo(struct trace *trace, uint64_t first, uint64_t low, uint64_t high);
+
+/* Notes where a probe's request went. `extent` is of this request alone. */
+static inline void trace_extent(struct trace *trace, struct extent extent)
+{
+    struct extent *sum = &trace->probe.extents[trace->request.site];
+
+    if (!sum->requests)
+        *sum = extent;
+    /* Warps leave a barrier in no fixed order, so the lowest warp's first address is kept. */
+    if (extent.first_thread / WARP_LANES < sum->first_thread / WARP_LANES) {
+        sum->first = extent.first;
+        sum->first_thread = extent.first_thread;
+    }
+    sum->requests++;
+    sum->low = MIN(sum->low, extent.low);
+    sum->high = MAX(sum->high, extent.high);
+    trace->is_echo = trace->probe.accesses.count >= ECHOING_ACCESSES &&
+                     place_allocation(extent.first) != LOCAL_ALLOCATION &&
+                     trace_finds_echo(trace, extent.first, extent.low, extent.high);
+}
 
 /* No later request of the block comes before those made so far. */
 static inline void trace_barrier(struct trace *trace)
