@@ -201,7 +201,7 @@ static ir_value get_element(struct sass *sass, const struct ir_access *access, u
     return ir_pack_words(sass->ir, low, get_word(sass, position, 2 * element + 1));
 }
 
-/* .CAST gives whether it swapped, as a predicate or as 1 or 0. */
+/* .CAST gives whether it swapped, as a predicate or as a 1 or 0 as wide as its operands. */
 static void put_success(struct sass *sass, unsigned position, const ir_value *old,
                         const ir_value *expected, unsigned count)
 {
@@ -214,10 +214,13 @@ static void put_success(struct sass *sass, unsigned position, const ir_value *ol
         swapped = ir_binary(ir, IR_AND, IR_PRED, swapped,
                             ir_compare(ir, IR_IS_EQUAL, type, 0, old[i], expected[i]));
     }
+
+    enum ir_width width = ir_width_of(ir, old[0]);
+
     put(sass, position,
         sass->operands[position].kind == ISA_PREDICATE
             ? swapped
-            : ir_select(ir, swapped, ir_u32(ir, 1), ir_u32(ir, 0)));
+            : ir_select(ir, swapped, ir_literal(ir, width, 1), ir_literal(ir, width, 0)));
 }
 
 static void put_elements(struct sass *sass, unsigned position, const ir_value *old, unsigned count)

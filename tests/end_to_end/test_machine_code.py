@@ -95,6 +95,13 @@ class Forms(Case):
                 self.assertEqual(self.done.stdout, "right\n")
                 self.assertEqual(set(self.executed(report).values()), {"machine-code"})
 
+    def test_atomics_that_are_loops(self):
+        for arch in 80, 90:
+            with self.subTest(arch=arch):
+                self.simulated(
+                    without_ptx("atomic_loops.cu", arch=arch), flags=[f"--arch=sm_{arch}"]
+                )
+
     def test_a_kernel_that_falls_back_to_ptx_shares_its_modules_variables(self):
         report = self.simulated(harness.nvcc_for_double(SOURCES / "both_forms.cu"))
         self.assertEqual(self.done.stdout, "12345\n")
