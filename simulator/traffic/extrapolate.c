@@ -11,7 +11,7 @@
 #define ENOUGH_CACHED_LINES 128
 #define FEWEST_CACHED_LINES 32
 /* In blocks and accesses. Past this, the rest of the grid is taken to go on as it went. */
-#define STEP_BUDGET 262144
+#define STEP_BUDGET 131072
 #define MOVES_PER_STEP 4
 #define FEWEST_WAVES 4
 #define SURVEYED_BLOCKS 4096
