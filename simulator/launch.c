@@ -115,6 +115,7 @@ static bool open_traffic(struct run *run)
         .sample = run->sample.blocks ? &run->sample : NULL,
         .thread_count = run->worker_count,
         .blocks_communicate = executable->order_matters,
+        .has_witnesses = launch->tests_layouts,
     };
     for (size_t site = 0; run->traffic.rules && site < executable->sites.count; site++)
         run->traffic.rules[site] = executable->sites.items[site].rule;
@@ -322,6 +323,8 @@ void sim_result_free(struct sim_result *result)
 {
     run_free(result->paused);
     result->paused = NULL;
+    for (size_t i = 0; i < result->site_count; i++)
+        free(result->sites[i].replay);
     free(result->sites);
     result->sites = NULL;
     result->site_count = 0;

@@ -1,5 +1,6 @@
 #include "simulator/results.h"
 
+#include "simulator/layout/layout.h"
 #include "simulator/traffic/totals.h"
 
 static struct sim_site describe_site(const struct site *site, const struct site_totals *totals)
@@ -39,7 +40,8 @@ static bool rule_is_assumed(enum sim_traffic traffic)
            traffic == SIM_GLOBAL_ATOMIC;
 }
 
-static bool gather_sites(const struct run *run)
+/* `numbers` gets the executable's number for each of the result's sites. */
+static bool gather_sites(const struct run *run, uint32_t *numbers)
 {
     struct sim_result *result = run->result;
     size_t count = run->executable->sites.count;
@@ -56,6 +58,7 @@ static bool gather_sites(const struct run *run)
 
         if (!totals[i].counts.requests)
             continue;
+        numbers[result->site_count] = i;
         result->sites[result->site_count++] = describe_site(site, &totals[i]);
         counts_add(&result->totals[traffic], &totals[i].counts);
         if (site->is_estimate || rule_is_assumed(traffic))
@@ -89,14 +92,20 @@ bool results_gather(struct run *run)
 
     result->is_ptx = !run->executable->ir.is_machine_code;
     result->sampled = result->blocks_run < result->blocks;
-    if (!gather_sites(run))
-        return false;
     for (unsigned i = 0; i < run->worker_count; i++) {
         const char *name = run->workers[i].unmodelled;
 
         if (name && (!result->unmodelled || strcmp(name, result->unmodelled) < 0))
             result->unmodelled = name;
     }
+
+    uint32_t *numbers = calloc(run->executable->sites.count + 1, sizeof *numbers);
+    bool fits = numbers && gather_sites(run, numbers) &&
+                layouts_test(&run->traffic, numbers, run->launch->block[0], result);
+
+    free(numbers);
+    if (!fits)
+        return false;
     result->dram_bound = coverage_bound(result, IR_GLOBAL);
     for (unsigned traffic = 0; traffic < SIM_TRAFFIC_COUNT; traffic++) {
         worsen(&result->bounds[traffic], coverage_bound(result, traffic_space(traffic)));

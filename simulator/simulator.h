@@ -12,6 +12,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/tile.h"
 
 /* ---- Memory ---- */
 
@@ -157,6 +158,7 @@ struct sim_launch {
     enum sim_vectors vectors;
     uint64_t sample_blocks; /* run at most this many, edges included, and scale up; 0: all */
     bool addresses_only;    /* skip whatever cannot reach an address or a branch */
+    bool tests_layouts;     /* for the sites' `replay`; it takes some milliseconds */
 
     /*
      * In warp instructions; 0: no limit. A sampled launch that has finished a block by then
@@ -225,6 +227,21 @@ struct sim_location {
     const struct sim_location *inlined_at; /* the call that was inlined, or NULL */
 };
 
+/* A layout that saves wavefronts. Zeroed, there is none. */
+struct sim_fix {
+    struct tile_layout layout;
+    uint64_t wavefronts; /* that all the launch's shared accesses would then take */
+};
+
+/* What came of replaying every access to a site's array under other layouts. */
+struct sim_replay {
+    uint32_t addresses[32], lanes; /* of the site's costliest request */
+    /* The rest is zero where some accesses were not seen, so that nothing could be tested. */
+    struct tile tile;
+    uint64_t wavefronts; /* of all the launch's shared accesses, as they are */
+    struct sim_fix pad, swizzle;
+};
+
 /* One memory instruction that ran. A generic one has a site for each space that it reached. */
 struct sim_site {
     enum sim_traffic traffic;
@@ -240,6 +257,7 @@ struct sim_site {
     /* Of the costliest request: the distance between neighbouring lanes, if most agree on one. */
     bool has_stride;
     int64_t stride_bytes;
+    struct sim_replay *replay; /* NULL but for conflicts that count, under `tests_layouts` */
     struct sim_counts counts;
     uint64_t reread_bytes; /* from DRAM, having left L2 */
     bool in_host_memory, is_unpredictable;

@@ -93,8 +93,7 @@ static struct site_sums *find_site(struct traffic *traffic, const struct site_re
         fresh.site.file = arena_strdup(arena, site->file);
         fresh.site.inlined_at = arena_strdup(arena, site->inlined_at);
         fresh.site.instruction = arena_strdup(arena, site->instruction);
-        fresh.site.lane_addresses = arena_strdup(arena, site->lane_addresses);
-        fresh.site.fixes = arena_strdup(arena, site->fixes);
+        fresh.site.lane_addresses = fresh.site.fixes = NULL;
         if (!array_push(&traffic->sites, fresh))
             return NULL;
         known->number = traffic->sites.count;
@@ -110,6 +109,11 @@ bool traffic_add_site(struct traffic *traffic, const struct sample_row *sample,
 
     if (!sums)
         return false;
+    if (site->lane_addresses && site->conflicts > sums->replayed_conflicts) {
+        sums->replayed_conflicts = site->conflicts;
+        sums->site.lane_addresses = arena_strdup(arena, site->lane_addresses);
+        sums->site.fixes = arena_strdup(arena, site->fixes);
+    }
     sums->requests += share * (double)site->requests;
     sums->wavefronts += share * (double)site->wavefronts;
     sums->conflicts += share * (double)site->conflicts;

@@ -8,6 +8,7 @@
 struct site_sums {
     struct site_record site; /* its counts are filled in at the end, from these sums */
     double requests, wavefronts, conflicts, sectors, ideal_sectors, reread_bytes;
+    uint64_t replayed_conflicts; /* of the copy whose lanes and fixes `site` has */
 };
 
 /* Zeroed but for `launches`, it has no samples. */

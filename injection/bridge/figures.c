@@ -1,8 +1,10 @@
 #include "injection/bridge/figures.h"
 
 #include <stddef.h>
+#include <string.h>
 
 #include "base/text.h"
+#include "schemas/tables/fix.h"
 
 #define COUNTED(metric, traffic, member)                                    \
     {                                                                       \
@@ -158,6 +160,36 @@ static const char *list_callers(const struct sim_site *site, struct arena *arena
     return list;
 }
 
+static void write_fix(struct text *lines, const struct sim_replay *replay, enum fix_kind kind,
+                      struct sim_fix fix)
+{
+    if (fix.wavefronts)
+        fix_write(lines, &(struct fix){kind, replay->tile, fix.layout, replay->wavefronts,
+                                       fix.wavefronts});
+}
+
+static void add_replay(struct site_record *site, const struct sim_replay *replay,
+                       struct arena *arena)
+{
+    struct lane_addresses addresses = {.active = replay->lanes};
+    bool swizzle_wins = replay->swizzle.wavefronts < replay->pad.wavefronts;
+    struct text text = {0};
+
+    memcpy(addresses.of, replay->addresses, sizeof addresses.of);
+    lane_addresses_write(&text, &addresses);
+    site->lane_addresses = arena_strdup(arena, text.data);
+    text_clear(&text);
+    if (swizzle_wins)
+        write_fix(&text, replay, FIX_SWIZZLE, replay->swizzle);
+    write_fix(&text, replay, FIX_PAD, replay->pad);
+    if (!swizzle_wins)
+        write_fix(&text, replay, FIX_SWIZZLE, replay->swizzle);
+    if (!text.length)
+        write_fix(&text, replay, FIX_NONE, (struct sim_fix){.wavefronts = replay->wavefronts});
+    site->fixes = text.length ? arena_strdup(arena, text.data) : NULL;
+    text_free(&text);
+}
+
 struct site_record *simulation_sites(const struct sim_result *result, struct arena *arena)
 {
     struct site_record *sites = arena_new(arena, struct site_record, result->site_count + 1);
@@ -184,6 +216,8 @@ struct site_record *simulation_sites(const struct sim_result *result, struct are
             .in_host_memory = site->in_host_memory,
             .is_unpredictable = site->is_unpredictable,
         };
+        if (site->replay)
+            add_replay(&sites[i], site->replay, arena);
     }
     return sites;
 }

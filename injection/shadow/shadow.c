@@ -221,6 +221,7 @@ static struct sim_launch plan_launch(const struct launch_call *call)
         .threads = 1,
         .sample_blocks = blocks,
         .addresses_only = true,
+        .tests_layouts = true,
         .instruction_budget = SHADOW_LAUNCH_BUDGET * MAX(blocks, SHADOW_BLOCKS) / SHADOW_BLOCKS,
         .deadline_ns = deadline_for_wait(),
     };

@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/library_path.h"
 #include "simulator/machine/machine.h"
 
 _Noreturn void worker_stop(struct worker *worker, enum sim_outcome outcome, const char *format, ...)
@@ -41,18 +42,9 @@ void thread_coordinates(const struct warp_state *state, unsigned lane, uint32_t 
             state->worker->run->thread_indices[dimension][state->index * WARP_LANES + lane];
 }
 
-static bool is_toolkit_header(const char *file)
-{
-    const char *include = file ? strstr(file, "/include/") : NULL;
-    const char *targets = file ? strstr(file, "/targets/") : NULL;
-    const char *cuda = file ? strstr(file, "/cuda") : NULL;
-
-    return include && ((targets && targets < include) || (cuda && cuda < include));
-}
-
 const char *own_source_line(const struct sim_location *location, uint32_t *line)
 {
-    while (location && location->inlined_at && is_toolkit_header(location->file))
+    while (location && location->inlined_at && path_is_of_library(location->file))
         location = location->inlined_at;
     *line = location ? location->line : 0;
     return location ? location->file : NULL;

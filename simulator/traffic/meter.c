@@ -9,6 +9,17 @@ static enum dram_coverage choose_coverage(const struct traffic *traffic)
     return traffic->sample->count == grid_blocks(traffic->grid) ? DRAM_GRID_AS_SAMPLE : DRAM_SAMPLE;
 }
 
+static bool open_witnesses(struct traffic *traffic)
+{
+    uint64_t turns = traffic->sample ? traffic->sample->count : grid_blocks(traffic->grid);
+    bool fits = (traffic->witnesses = calloc(WITNESSES, sizeof *traffic->witnesses)) != NULL;
+
+    for (unsigned i = 0; fits && i < WITNESSES; i++)
+        fits = witness_open(&traffic->witnesses[i], i * turns / WITNESSES, traffic->rules,
+                            traffic->site_count);
+    return fits;
+}
+
 bool traffic_open(struct traffic *traffic)
 {
     uint64_t resident = MIN(traffic->resident_blocks, grid_blocks(traffic->grid));
@@ -21,12 +32,15 @@ bool traffic_open(struct traffic *traffic)
     };
 
     traffic->model = dram_create(&launch, choose_coverage(traffic));
-    return traffic->model != NULL;
+    return traffic->model && (!traffic->has_witnesses || open_witnesses(traffic));
 }
 
 void traffic_close(struct traffic *traffic)
 {
     dram_free(traffic->model);
+    for (unsigned i = 0; traffic->witnesses && i < WITNESSES; i++)
+        witness_close(&traffic->witnesses[i]);
+    free(traffic->witnesses);
     free(traffic->rules);
 }
 
@@ -74,12 +88,28 @@ struct metered_block *meter_add_block(struct meter *meter)
     return meter->blocks = block;
 }
 
+/* A witness sees only the requests that are priced anew, so every price is forgotten. */
+static struct witness *call_witness(struct meter *meter, uint64_t turn)
+{
+    const struct traffic *traffic = meter->traffic;
+
+    for (unsigned i = 0; traffic->witnesses && i < WITNESSES; i++) {
+        if (traffic->witnesses[i].turn != turn)
+            continue;
+        for (size_t site = 0; site < traffic->site_count; site++)
+            meter->tallies[site].key = 0;
+        return &traffic->witnesses[i];
+    }
+    return NULL;
+}
+
 bool meter_begin_block(struct meter *meter, struct metered_block *block, const uint32_t index[3],
                        uint64_t turn)
 {
     const struct traffic *traffic = meter->traffic;
 
     block->is_scout = false;
+    block->witness = call_witness(meter, turn);
     block->writer = traffic->blocks_communicate ? 0 : turn;
     if (traffic->sample) {
         block->stratum = traffic->sample->blocks[turn].stratum;
@@ -95,6 +125,7 @@ bool meter_begin_scout(struct meter *meter, struct metered_block *block, uint64_
 
     block_at_ordinal(grid, scramble(turn) % grid_blocks(grid), index);
     block->is_scout = true;
+    block->witness = NULL;
     block->writer = turn;
     return dram_begin_scout(meter->feed, &block->trace, index, turn);
 }

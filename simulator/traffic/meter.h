@@ -6,11 +6,12 @@
 #include "simulator/traffic/footprint.h"
 #include "simulator/traffic/sample.h"
 #include "simulator/traffic/tally.h"
+#include "simulator/traffic/witness.h"
 
 /* Accesses that make no request, such as a texture's, have these two sites after the others. */
 enum { BULK_READS, BULK_WRITES, BULK_SITES };
 
-/* The caller fills in all but `model`. */
+/* The caller fills in all but the last two. */
 struct traffic {
     uint32_t grid[3], block_warps;
     uint64_t resident_blocks; /* on the whole GPU */
@@ -21,8 +22,10 @@ struct traffic {
     const struct sample *sample; /* NULL where the whole grid runs in order */
     unsigned thread_count;
     bool blocks_communicate; /* so one may read what another has just written */
+    bool has_witnesses;
 
     struct dram_model *model;
+    struct witness *witnesses; /* WITNESSES of them, or NULL */
 };
 
 /* False without memory; close it either way. */
@@ -52,6 +55,7 @@ struct metered_block {
     uint64_t writer; /* whose writes it can read back at no cost */
     uint32_t stratum;
     bool is_scout;
+    struct witness *witness; /* NULL unless it is one */
     struct sim_counts
         *counts; /* by site, in a sample: its own until it ends, in case it never does */
     struct metered_block *next;

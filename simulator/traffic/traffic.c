@@ -2,10 +2,17 @@
 
 #define LANES_PER_SECTOR (SECTOR_BYTES / WORD_BYTES)
 
-static void reprice(const struct requester *from, struct tally *tally,
+/* False if the next request must be priced too, whatever its pattern. */
+static bool reprice(const struct requester *from, struct tally *tally,
                     const uint64_t addresses[WARP_LANES], uint32_t mask)
 {
+    uint32_t site = tally - from->tallies;
+
     tally_reprice(tally, from->meter->traffic->price, addresses, mask, from->block->trace.turn);
+    if (!witness_wants(from->block->witness, site))
+        return true;
+    witness_keep(from->block->witness, site, from->warp, addresses, mask, tally->cost);
+    return false;
 }
 
 void traffic_reprice(const struct requester *from, struct tally *tally,
@@ -15,8 +22,8 @@ void traffic_reprice(const struct requester *from, struct tally *tally,
 
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         addresses[lane] = address + pattern->offsets[lane];
-    reprice(from, tally, addresses, pattern->mask);
-    tally->key = key;
+    if (reprice(from, tally, addresses, pattern->mask))
+        tally->key = key;
 }
 
 struct footprint_chunk *traffic_add_chunk(struct meter *meter, struct footprint *allocation,

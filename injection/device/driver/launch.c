@@ -102,6 +102,7 @@ static void simulate(const struct kernel_work *work, struct kernel_run *running)
                 .blocks_per_sm,
         .threads = driver_settings.threads,
         .sample_blocks = driver_settings.sample_blocks,
+        .tests_layouts = driver_owner.wants_layouts && driver_owner.wants_layouts(&running->launch),
         .may_pause = driver_owner.kernel_paused != NULL,
         .cancel = &running->cancel,
         .print = print,

@@ -68,6 +68,8 @@ struct driver_owner {
 
     /* False leaves the kernel out: the launch succeeds, and `kernel_ended` gets NULL. */
     bool (*kernel_begins)(const struct driver_launch *launch);
+    /* After `kernel_begins`: whether to test other layouts of its shared arrays. */
+    bool (*wants_layouts)(const struct driver_launch *launch);
     /* Now and then during a long launch, on any thread. False ends the launch. */
     bool (*kernel_continues)(const struct driver_launch *launch, uint64_t blocks_done,
                              uint64_t blocks);

@@ -159,6 +159,7 @@ const struct driver_owner driver_owner = {
     .configure = configure,
     .initialize = initialize,
     .kernel_begins = kernel_begins,
+    .wants_layouts = record_wants_layouts,
     .kernel_continues = progress_continues,
     .kernel_paused = kernel_paused,
     .wait_begins = progress_begin,

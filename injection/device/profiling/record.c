@@ -12,6 +12,8 @@
 /* A kernel with a new grid at each launch would otherwise store its instructions every time. */
 enum { SHAPES_WITH_SITES = 256 };
 
+#define LAUNCHES_WITH_LAYOUTS 4 /* of each shape */
+
 struct known_kernel {
     uint32_t id, shapes;
     bool ptx_noted;
@@ -186,6 +188,13 @@ void record_kernel_begins(const struct driver_launch *launch)
         .duration_ns = -1,
     };
     recorder_add_launches(&record, 1);
+}
+
+bool record_wants_layouts(const struct driver_launch *launch)
+{
+    const struct known_shape *running = *launch->owners_data;
+
+    return running && running->with_sites && running->samples.launches < LAUNCHES_WITH_LAYOUTS;
 }
 
 static void note_ptx_once(const struct driver_launch *launch)

@@ -4,6 +4,7 @@
 #include "injection/device/driver/owner.h"
 
 void record_kernel_begins(const struct driver_launch *launch);
+bool record_wants_layouts(const struct driver_launch *launch);
 void record_kernel_ended(const struct driver_launch *launch, const struct sim_result *result,
                          enum cause failure);
 void record_transfer(const struct driver_transfer *transfer);
