@@ -73,9 +73,11 @@ static bool paths_meet(const struct path *a, const struct path *b)
     const struct ir_instruction *mine = op_instruction(a->basic_block->closing);
     const struct ir_instruction *other = op_instruction(b->basic_block->closing);
 
+    /* Under recursion, lanes at several depths wait at one instruction, each for its own group. */
+    if (mine->opcode == IR_RECONVERGE && (mine != other || a->awaited != b->awaited))
+        return false;
     return b->status == PATH_WAITING_FOR_LANES && mine->opcode == other->opcode &&
-           mine->type == other->type && a->barrier == b->barrier && a->awaited & b->awaited &&
-           (mine->opcode != IR_RECONVERGE || mine == other);
+           mine->type == other->type && a->barrier == b->barrier && a->awaited & b->awaited;
 }
 
 /* The paths that wait together with one. */

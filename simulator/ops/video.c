@@ -70,7 +70,9 @@ static uint64_t compute_product(const struct ir_video *form, const struct lane *
 {
     bool negative = form->a.negated != form->b.negated;
     bool is_signed = form->a.is_signed || form->b.is_signed || negative || form->c.negated;
-    __int128 product = (__int128)part_of(&form->a, lane->a, 0) * part_of(&form->b, lane->b, 0);
+    /* In a signed product, ptxas takes even an unsigned word for a signed one. */
+    __int128 product = (__int128)extend(part_of(&form->a, lane->a, 0), 32, is_signed) *
+                       extend(part_of(&form->b, lane->b, 0), 32, is_signed);
     int64_t c = extend(lane->c, 32, is_signed);
     __int128 total = (negative ? -product : product) + (form->c.negated ? -c : c) + form->plus_one;
 

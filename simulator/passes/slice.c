@@ -35,9 +35,9 @@ struct function_slice {
 /* Memory that an instruction may touch, or that needed loads may read. */
 struct region {
     origin_set global, shared;
-    /* On the stack: fixed words, hashed; and whatever an address that varies can reach. */
+    /* On the stack: fixed words, hashed; or any, through an address that varies. */
     uint32_t first_word, word_count;
-    bool is_local_array, varies;
+    bool is_local, varies;
 };
 
 struct slicer {
@@ -66,16 +66,16 @@ static struct region region_at(const struct function_slice *slice,
     if (space == IR_SHARED)
         return (struct region){.shared = origins >> 32 ? origins : ANY_ORIGIN};
     if (space == IR_GENERIC)
-        return (struct region){origins, ANY_ORIGIN, .is_local_array = true, .varies = true};
+        return (struct region){origins, ANY_ORIGIN, .is_local = true, .varies = true};
     if (space == IR_CONST)
         return (struct region){0};
     if (space == IR_LOCAL && ir_is_literal(slice->function, address, &base))
         return (struct region){.first_word = (uint32_t)(base + access->offset) / WORD_BYTES,
                                .word_count =
                                    DIVIDE_UP(access->element_bytes * access->elements, WORD_BYTES),
-                               .is_local_array = !(instruction->flags & IR_SPILL)};
+                               .is_local = true};
     /* A function may reach its own parameters, which lie on the stack, through that space. */
-    return (struct region){.is_local_array = true, .varies = true};
+    return (struct region){.is_local = true, .varies = true};
 }
 
 static struct region region_read(const struct function_slice *slice,
@@ -123,7 +123,7 @@ static void need_region(struct slicer *slicer, struct region region)
 {
     slicer->needed.global |= region.global;
     slicer->needed.shared |= region.shared;
-    slicer->needed.is_local_array |= region.is_local_array;
+    slicer->needed.is_local |= region.is_local;
     slicer->needed.varies |= region.varies;
     for (uint32_t i = 0; i < region.word_count; i++) {
         uint32_t word = (region.first_word + i) % STACK_WORD_BITS;
@@ -143,7 +143,7 @@ static bool region_is_needed(const struct slicer *slicer, struct region region)
             return true;
     }
     return region.global & needed->global || region.shared & needed->shared ||
-           (region.is_local_array && needed->is_local_array && (region.varies || needed->varies));
+           (region.is_local && needed->is_local && (region.varies || needed->varies));
 }
 
 /* ---- Values ---- */
@@ -196,7 +196,7 @@ static void need_instruction(struct slicer *slicer, struct function_slice *slice
     /* Between two frames, the callee's own loads say whether arguments are needed. */
     if (instruction->opcode == IR_CALL &&
         (!calls_own_code(slicer, instruction->call) || instruction->result_count))
-        need_region(slicer, (struct region){.is_local_array = true, .varies = true});
+        need_region(slicer, (struct region){.is_local = true, .varies = true});
 }
 
 static void follow_values(struct slicer *slicer, struct function_slice *slice)
@@ -205,7 +205,7 @@ static void follow_values(struct slicer *slicer, struct function_slice *slice)
         ir_value value = slice->pending[--slice->pending_count];
 
         if (slice->function->values.items[value].is_passed)
-            need_region(slicer, (struct region){.is_local_array = true, .varies = true});
+            need_region(slicer, (struct region){.is_local = true, .varies = true});
         for (uint32_t at = slice->first_link[value]; at; at = slice->links[at].next)
             need_instruction(slicer, slice, slice->links[at].instruction, NEED_ALL);
     }

@@ -111,6 +111,14 @@ static void put_extreme(struct sass *sass, enum ir_type type, unsigned count)
 {
     struct ir_builder *ir = sass->ir;
     uint32_t flags = sass_flags(sass);
+
+    /* The signs that .XORSIGN multiplies are those before the absolute values are taken. */
+    for (unsigned position = 1; flags & IR_XOR_SIGNS && position <= count; position++) {
+        require(sass, sass->operands[position].absolute ||
+                          sass->operands[position].kind == ISA_IMMEDIATE);
+        sass->instruction.operands[position].absolute = false;
+    }
+
     ir_value takes_least = get_predicate(sass, 1 + count), best = get_source(sass, 1, type);
 
     for (unsigned position = 2; position <= count; position++) {

@@ -40,8 +40,44 @@ void sass_store_matrices(struct sass *sass)
     ir_emit(sass->ir, &form, IR_NO_VALUES, (struct ir_values){sources, 1 + form.access.elements});
 }
 
-void sass_transpose_matrix(struct sass *sass)
+/* Four nibbles become four bytes. */
+static ir_value spread_nibbles(struct ir_builder *ir, ir_value nibbles)
 {
+    ir_value even = ir_binary(ir, IR_AND, IR_U32, nibbles, ir_u32(ir, 0x0f0f));
+    ir_value odd =
+        ir_binary(ir, IR_AND, IR_U32, ir_shift_right(ir, nibbles, 4), ir_u32(ir, 0x0f0f));
+
+    return ir_permute(ir, IR_BY_SELECTORS, even, odd, ir_u32(ir, 0x5140));
+}
+
+/* From the fragment of an 8 x 32 matrix of nibbles to that of the same matrix of bytes. */
+static void widen_matrix(struct sass *sass)
+{
+    struct ir_builder *ir = sass->ir;
+    ir_value nibbles = get_word(sass, 1, 0), lane = ir_read_special(ir, IR_WIDTH_32, IR_LANE);
+    ir_value line = ir_binary(ir, IR_AND, IR_U32, lane, ir_u32(ir, -LANES_PER_LINE));
+    ir_value owner = ir_binary(ir, IR_AND, IR_U32, ir_shift_right(ir, lane, 1), ir_u32(ir, 1));
+    ir_value is_odd = ir_binary(ir, IR_AND, IR_U32, lane, ir_u32(ir, 1));
+    ir_value shift = ir_binary(ir, IR_MUL, IR_U32, is_odd, ir_u32(ir, 16)), bytes[2];
+
+    for (unsigned i = 0; i < 2; i++) {
+        ir_value from =
+            ir_operation(ir, IR_ADD3, IR_U32, IR_VALUES(line, owner, ir_u32(ir, 2 * i)));
+        ir_value fetched =
+            ir_compute(ir, IR_FORM(IR_SHUFFLE, .shuffle = IR_SHUFFLE_INDEX),
+                       IR_VALUES(ir_u32(ir, ALL_LANES), nibbles, from, ir_u32(ir, WARP_LANES - 1)));
+
+        bytes[i] = spread_nibbles(ir, ir_binary(ir, IR_SHR, IR_U32, fetched, shift));
+    }
+    put(sass, 0, ir_pack_words(ir, bytes[0], bytes[1]));
+}
+
+void sass_move_matrix(struct sass *sass)
+{
+    if (take(sass, MOD_U4TO8)) {
+        widen_matrix(sass);
+        return;
+    }
     require(sass, sass->instruction.shape == MOD_MT88);
     put(sass, 0,
         ir_compute(sass->ir, IR_FORM(IR_MATRIX_TRANSPOSE), IR_VALUES(get_word(sass, 1, 0))));

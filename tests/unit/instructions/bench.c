@@ -3,39 +3,46 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/arena.h"
 #include "base/text.h"
 
-#define DATA_ADDRESS 0x100000000ULL
 #define RANDOM_SAMPLES 2000
 
-struct sim_result run_block(const char *body, unsigned threads, void *data, size_t bytes)
+struct sim_result run_with_functions(const char *functions, const char *body, unsigned threads,
+                                     void *data, size_t bytes)
 {
-    const uint64_t address = DATA_ADDRESS;
-    struct sim_launch launch = {.grid = {1, 1, 1},
-                                .block = {threads, 1, 1},
-                                .parameters = &address,
-                                .memory = sim_memory_create(),
-                                .threads = 1};
+    static const char header[] = ".version 8.8\n.target sm_120a\n.address_size 64\n";
     struct text ptx = {0};
-    struct sim_result result;
+    struct arena arena = {0};
     struct error err;
 
     text_printf(&ptx,
-                ".version 8.8\n.target sm_120a\n.address_size 64\n.entry k(.param .u64 data) {\n"
+                "%s%s .entry k(.param .u64 data) {\n"
                 ".reg .b64 base; .reg .b32 id; .shared .align 128 .b8 tile[4096];\n"
                 "ld.param.u64 base, [data]; mov.u32 id, %%tid.x;\n%s\nret; }",
-                body);
+                header, functions, body);
 
+    const struct trial trial = {ptx.data + strlen(header), threads, arena_copy(&arena, data, bytes),
+                                data, bytes};
     struct sim_module *module = sim_module_load(ptx.data, ptx.length, &err);
 
     if (!module)
         fail_msg("%s", err.message);
-    assert_true(sim_memory_map(launch.memory, address, data, bytes));
-    sim_run(sim_module_kernel(module, 0), &launch, &result);
+
+    struct sim_result result =
+        run_kernel(sim_module_kernel(module, 0), threads, data, bytes, false);
+
+    if (result.outcome == SIM_FINISHED)
+        remember(&trial);
     sim_module_free(module);
-    sim_memory_free(launch.memory);
+    arena_free(&arena);
     text_free(&ptx);
     return result;
+}
+
+struct sim_result run_block(const char *body, unsigned threads, void *data, size_t bytes)
+{
+    return run_with_functions("", body, threads, data, bytes);
 }
 
 void run_to_end(const char *body, unsigned threads, void *data, size_t bytes)

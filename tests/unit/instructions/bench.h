@@ -3,14 +3,17 @@
 
 #include <string.h>
 
-#include "simulator/simulator.h"
-#include "tests/unit/unit.h"
+#include "tests/unit/instructions/compiled.h"
 
 /*
  * Runs `body` in one block. It finds `data` at the address in register `base`, its thread's number
- * in `id`, and 4 KiB of shared memory in `tile`. The caller frees the result.
+ * in `id`, and 4 KiB of shared memory in `tile`. The caller frees the result. One that
+ * finishes is remembered, for machine_code_gives_the_same.
  */
 struct sim_result run_block(const char *body, unsigned threads, void *data, size_t bytes);
+/* The same, for a body that calls `functions`. */
+struct sim_result run_with_functions(const char *functions, const char *body, unsigned threads,
+                                     void *data, size_t bytes);
 /* The same, for a launch that must finish. */
 void run_to_end(const char *body, unsigned threads, void *data, size_t bytes);
 

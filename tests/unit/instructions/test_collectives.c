@@ -286,6 +286,7 @@ int main(void)
         cmocka_unit_test(a_short_copy_is_filled_with_zeros),
         cmocka_unit_test(a_phase_needs_its_arrivals_and_its_bytes),
         cmocka_unit_test(what_is_not_implemented_is_refused_by_name),
+        cmocka_unit_test(machine_code_gives_the_same),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

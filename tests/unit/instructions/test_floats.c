@@ -392,6 +392,7 @@ int main(void)
         cmocka_unit_test(half_precision),
         cmocka_unit_test(comparisons_and_signs),
         cmocka_unit_test(approximations_are_the_nearest_values),
+        cmocka_unit_test(machine_code_gives_the_same),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -182,15 +182,18 @@ REFERENCE(permutation, permuted(a, b, c))
 REFERENCE(forward_bytes, WORD(((uint64_t)b << 32 | a) >> c % 4 * 8))
 REFERENCE(masked_xor, (a & b) ^ ~c)
 
+/* PTX keeps a position and a length under 256, and for 64 bits ptxas relies on that. */
+#define BYTES(x, y) "and.b32 " x ", " x ", 255; and.b32 " y ", " y ", 255;"
+
 TEST(bits_and_fields)
 {
     static const struct row rows[] = {
         {"bfe.u32 d, a, b, c", field_u32},
         {"bfe.s32 d, a, b, c", field_s32},
-        {"bfe.u64 D, A, b, c", field_u64},
-        {"bfe.s64 D, A, b, c", field_s64},
+        {BYTES("b", "c") "bfe.u64 D, A, b, c", field_u64},
+        {BYTES("b", "c") "bfe.s64 D, A, b, c", field_s64},
         {"bfi.b32 d, a, b, c, e", insertion_32},
-        {"bfi.b64 D, A, B, c, e", insertion_64},
+        {BYTES("c", "e") "bfi.b64 D, A, B, c, e", insertion_64},
         {"bfind.s32 d, a", highest_s32},
         {"bfind.shiftamt.u64 d, A", highest_shift_64},
         {"clz.b32 d, a", zeros_32},
@@ -300,7 +303,8 @@ TEST(video)
     assert_gives("vmin.s32.s32.s32.add d, a.b1, b.h1, c", 8, 0xfe00, 0x00030000, 10);
     assert_gives("vadd.u32.u32.u32.sat d.b2, a, b, c", 0x11ff3344, 200, 100, 0x11223344);
     assert_gives("vshr.u32.u32.u32.clamp.add d, a, b, c", 5, UINT32_MAX, 40, 5);
-    assert_gives("vmad.s32.s32.u32.sat d, -a.h0, b, c", 0x80000000, 0x7fff, UINT32_MAX, 1);
+    assert_gives("vmad.s32.s32.u32.sat d, -a.h0, b, c", 0x80000000, 0x7fff, INT32_MAX, 1);
+    assert_gives("vmad.s32.s32.u32.sat d, -a.h0, b, c", 0x8000, 0x7fff, UINT32_MAX, 1);
     assert_gives("vmad.u32.u32.u32.po.shr7 d, a, b, c", 2, 16, 15, 15);
 }
 
@@ -312,6 +316,7 @@ int main(void)
         cmocka_unit_test(carries_saturation_and_products),
         cmocka_unit_test(conversions),
         cmocka_unit_test(video),
+        cmocka_unit_test(machine_code_gives_the_same),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
