@@ -86,6 +86,7 @@ struct warp_state {
     uint32_t index;
     uint32_t living;          /* lanes that have not exited */
     uint32_t yielding;        /* lanes that the others need not wait for, to reconverge */
+    uint32_t broke_out;       /* lanes that left a region and have yet to meet its other lanes */
     uint32_t failed_launches; /* lanes whose launch of a child failed, and that have not asked */
     enum { WARP_NEW, WARP_RUNNABLE, WARP_BLOCKED } status;
     enum turn turn;

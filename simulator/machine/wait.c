@@ -53,6 +53,8 @@ static void complete(struct warp_state *state, uint32_t paths, uint32_t lanes)
     state->participants = lanes;
     state->pool = contribution_of(first);
     state->yielding &= ~lanes;
+    if (lanes & ~state->broke_out || lanes == state->living)
+        state->broke_out &= ~lanes;
     if (ending == END_COLLECTIVE && !powerof2(paths)) {
         state->pool = memset(pool, 0, sizeof pool);
         each_lane (index, paths)
@@ -98,29 +100,31 @@ static struct gathering gather(const struct warp_state *state, const struct path
     return gathering;
 }
 
-/* A region that lies inside another was entered by no more lanes, and ends sooner. */
-static bool is_further_in(const struct path *a, const struct path *b)
+/*
+ * Which region to end early: one that lacks only lanes that broke out of it, or else the innermost,
+ * which was entered by the fewest.
+ */
+static int rank_for_ending(const struct warp_state *state, struct gathering gathering)
 {
-    int lanes = COMPARE(__builtin_popcount(a->awaited), __builtin_popcount(b->awaited));
+    uint32_t missing = gathering.awaited & state->living & ~gathering.arrived;
 
-    return lanes ? lanes < 0 : a->basic_block->next.rank < b->basic_block->next.rank;
+    return missing & ~state->broke_out ? __builtin_popcount(gathering.awaited) : 0;
 }
 
-/* This is also how lanes that broke out of a region come to be left behind. */
 bool warp_stop_reconverging(struct warp_state *state)
 {
-    const struct path *innermost = NULL;
+    struct gathering first = {0};
 
     for (const struct path *path = state->paths; path < state->paths + state->path_count; path++)
-        if (path->status == PATH_WAITING_FOR_LANES && path->basic_block->ending == END_RECONVERGE &&
-            (!innermost || is_further_in(path, innermost)))
-            innermost = path;
-    if (innermost) {
-        struct gathering gathering = gather(state, innermost);
+        if (path->status == PATH_WAITING_FOR_LANES && path->basic_block->ending == END_RECONVERGE) {
+            struct gathering gathering = gather(state, path);
 
-        complete(state, gathering.paths, gathering.arrived);
-    }
-    return innermost;
+            if (!first.paths || rank_for_ending(state, gathering) < rank_for_ending(state, first))
+                first = gathering;
+        }
+    if (first.paths)
+        complete(state, first.paths, first.arrived);
+    return first.paths;
 }
 
 /*

@@ -189,7 +189,7 @@ static inline void close_basic_block(struct warp_state *state, struct path *path
     }
     if (basic_block->ending == END_BRANCH)
         follow(state, path, &basic_block->taken);
-    else if (basic_block->ending == END_RECONVERGE && state->path_count == 1)
+    else if (basic_block->ending == END_RECONVERGE && state->path_count == 1 && !state->broke_out)
         follow(state, path, &basic_block->next);
     else if (basic_block->ending >= END_JOIN)
         path_wait(state, path);
@@ -229,7 +229,7 @@ static void warp_start(struct warp_state *state)
     state->living = ALL_LANES >> (WARP_LANES - lanes);
     state->seen = state->requester.instructions = state->slept_ns = state->clock_readings =
         state->local_cleared = 0;
-    state->failed_launches = state->yielding = 0;
+    state->failed_launches = state->yielding = state->broke_out = 0;
     state->local_floor =
         run->executable->ir.stack_grows ? MAX_LOCAL_BYTES - kernel->function->local_bytes : 0;
     state->has_slept = false;

@@ -4,7 +4,7 @@
 #include "simulator/machine/op.h"
 
 /* special.c */
-op_handler run_special_32, run_special_64, run_look_up, run_sleep, run_yield;
+op_handler run_special_32, run_special_64, run_look_up, run_sleep, run_yield, run_break;
 op_handler run_unsupported, run_trap;
 
 /* collective.c */

@@ -215,6 +215,7 @@ static op_handler *handler_for(struct selector *selector)
         [IR_LOOK_UP] = run_look_up,
         [IR_SLEEP] = run_sleep,
         [IR_YIELD] = run_yield,
+        [IR_BREAK] = run_break,
         [IR_STACK_ALLOCATE] = run_stack_allocation,
         [IR_STACK_RESTORE] = run_stack_restore,
         [IR_BULK_COPY] = run_bulk_copy,

@@ -80,6 +80,12 @@ void run_yield(struct warp *warp, const struct op *op)
     state_of(warp)->yielding |= warp->mask;
 }
 
+void run_break(struct warp *warp, const struct op *op)
+{
+    (void)op;
+    state_of(warp)->broke_out |= warp->mask;
+}
+
 static int compare_address(const void *offset, const void *each)
 {
     const struct ir_table_address *address = each;

@@ -254,6 +254,12 @@ void sass_move_barrier(struct sass *sass)
     put(sass, 0, get_word(sass, 1, 0));
 }
 
+void sass_break(struct sass *sass)
+{
+    add_predicate(sass, 0);
+    ir_emit(sass->ir, IR_FORM(IR_BREAK), IR_NO_VALUES, IR_NO_VALUES);
+}
+
 void sass_yield(struct sass *sass)
 {
     add_predicate(sass, 0);
