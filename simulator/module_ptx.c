@@ -151,3 +151,29 @@ void sim_module_initial_value(const struct sim_module *module, size_t index, voi
         memcpy(bytes + relocation->offset, &address, relocation->size);
     }
 }
+
+static int compare_with_line(const void *line, const void *instruction)
+{
+    return COMPARE(*(const uint32_t *)line,
+                   ((const struct ptx_instruction *)instruction)->ptx_line);
+}
+
+const struct sim_location *sim_module_locate(struct sim_module *module, uint32_t ptx_line)
+{
+    const struct ptx_module *ptx = ((const struct ptx_code *)module->code)->ptx;
+
+    for (uint32_t i = 0; i < ptx->function_count; i++) {
+        const struct ptx_function *function = ptx->functions[i];
+        const struct ptx_instruction *first = function->instructions;
+        uint32_t count = function->instruction_count;
+
+        if (count == 0 || ptx_line < first->ptx_line || ptx_line > first[count - 1].ptx_line)
+            continue;
+
+        const struct ptx_instruction *found =
+            bsearch(&ptx_line, first, count, sizeof *first, compare_with_line);
+
+        return found ? ptx_copy_locations(ptx, found->location, &module->arena) : NULL;
+    }
+    return NULL;
+}

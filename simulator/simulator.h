@@ -129,6 +129,9 @@ void sim_module_place_variable(struct sim_module *module, size_t index, uint64_t
  */
 void sim_module_initial_value(const struct sim_module *module, size_t index, void *into);
 
+/* The source of the instruction on a line of a module's PTX, or NULL. Not during a launch of it. */
+const struct sim_location *sim_module_locate(struct sim_module *module, uint32_t ptx_line);
+
 /* ---- Launches ---- */
 
 /* The widest vector instructions that a launch may use. Results do not depend on it. */

@@ -117,3 +117,5 @@ bool cubin_has_function_pointers(const struct cubin *cubin);
 const struct line_table *cubin_lines(struct cubin *cubin);
 /* By how much that table overstates an instruction's line, in code from Triton. */
 uint32_t cubin_line_excess(struct cubin *cubin, uint32_t unit, uint64_t offset);
+/* The line of PTX that an instruction was made from; 0 without -lineinfo. */
+uint32_t cubin_ptx_line(struct cubin *cubin, uint32_t unit, uint64_t offset);

@@ -8,6 +8,7 @@
 #define BANK_LIMIT_BYTES (64 * KIB)
 #define VARIABLE_ALIGNMENT 256
 #define INLINING_DEPTH_LIMIT 64
+#define PTX_LIMIT_BYTES (8 * MIB)
 
 struct loaded {
     struct sim_machine_code code; /* first, so that its address is this one's */
@@ -18,6 +19,8 @@ struct loaded {
     uint32_t *number_of_symbol; /* among the variables, or the externals */
     const struct sim_code_section **sections;
     struct map location_of_row;
+    struct bytes unread_ptx;
+    struct sim_module *ptx; /* for its lines alone */
 };
 
 /* ---- Relocations ---- */
@@ -392,6 +395,28 @@ static const struct sim_location *location_of(struct loaded *loaded, const struc
     return entry ? (entry->pointer = arena_copy(&loaded->arena, &location, sizeof location)) : NULL;
 }
 
+/*
+ * ptxas starts no new row where only the callers change, so two calls of a one-line function may
+ * both be put down to the first. The PTX that it was given still tells them apart.
+ */
+static const struct sim_location *with_true_callers(struct loaded *loaded, uint32_t section,
+                                                    uint32_t offset,
+                                                    const struct sim_location *location)
+{
+    if (loaded->unread_ptx.size)
+        loaded->ptx =
+            sim_module_load((const char *)loaded->unread_ptx.data, loaded->unread_ptx.size, NULL);
+    loaded->unread_ptx = (struct bytes){0};
+
+    const struct sim_location *in_ptx =
+        loaded->ptx ? sim_module_locate(loaded->ptx, cubin_ptx_line(loaded->cubin, section, offset))
+                    : NULL;
+    bool agrees = in_ptx && in_ptx->inlined_at && in_ptx->line == location->line &&
+                  string_equal(in_ptx->file, location->file);
+
+    return agrees ? in_ptx : location;
+}
+
 static const struct sim_location *locate(const struct sim_machine_code *code, uint32_t section,
                                          uint32_t offset)
 {
@@ -403,6 +428,8 @@ static const struct sim_location *locate(const struct sim_machine_code *code, ui
                           ? cubin_line_excess(loaded->cubin, section, offset)
                           : 0;
 
+    if (!excess && location && location->inlined_at)
+        return with_true_callers(loaded, section, offset, location);
     if (!excess || excess >= location->line)
         return location;
 
@@ -442,12 +469,19 @@ struct sim_machine_code *machine_code_open(const void *cubin, size_t size, struc
     return NULL;
 }
 
+void machine_code_consult_ptx(struct sim_machine_code *code, const char *text, size_t length)
+{
+    if (length <= PTX_LIMIT_BYTES)
+        ((struct loaded *)code)->unread_ptx = (struct bytes){(const uint8_t *)text, length};
+}
+
 void machine_code_close(struct sim_machine_code *code)
 {
     struct loaded *loaded = (struct loaded *)code;
 
     if (!loaded)
         return;
+    sim_module_free(loaded->ptx);
     map_free(&loaded->location_of_row);
     array_free(&loaded->externals);
     array_free(&loaded->variables);

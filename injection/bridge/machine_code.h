@@ -5,6 +5,8 @@
 
 /* Borrows the bytes until machine_code_close. Reads no instruction. NULL on failure. */
 struct sim_machine_code *machine_code_open(const void *cubin, size_t size, struct error *err);
+/* Borrows the PTX that the code may have been compiled from, which names callers more exactly. */
+void machine_code_consult_ptx(struct sim_machine_code *code, const char *text, size_t length);
 /* Accepts NULL. */
 void machine_code_close(struct sim_machine_code *code);
 

@@ -273,8 +273,11 @@ static void load_machine_code(struct simulated_module *module)
         return;
     module->description =
         machine_code_open(module->cubin_bytes.data, module->cubin_bytes.size, &why);
-    if (module->description)
+    if (module->description) {
+        machine_code_consult_ptx(module->description, module->source.ptx.data,
+                                 module->source.ptx.length);
         module->machine_code = sim_module_load_machine_code(module->description, &why);
+    }
     if (!module->machine_code)
         give_up_machine_code(module, why.message);
 }

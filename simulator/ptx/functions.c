@@ -81,23 +81,72 @@ static bool parse_position(struct parser *parser, struct position *position)
            parse_count32(parser, &position->column);
 }
 
+/* Each chain of calls that has led to one position, the latest first. */
+struct visit {
+    struct ptx_location location;
+    struct visit *earlier;
+};
+
+/* A loop's passes need no more, and a longer search would make parsing quadratic. */
+#define MOST_VISITS_SEARCHED 64
+#define MOST_CALLS_SEARCHED 32
+
 static bool add_location(struct parser *parser, struct position position,
                          const struct ptx_location *inlined_at, const struct ptx_location **added)
 {
-    struct ptx_location location = {position.file, position.line, position.column, inlined_at};
     struct map_entry *entry = map_insert(&parser->body.locations, &position, sizeof position);
-    struct ptx_location *latest = entry ? entry->pointer : NULL;
 
-    if (entry && (!latest || latest->inlined_at != inlined_at))
-        entry->pointer = latest = arena_copy(&parser->module->arena, &location, sizeof location);
-    *added = latest;
-    return latest || parser_no_memory(parser);
+    if (!entry)
+        return parser_no_memory(parser);
+
+    struct visit **link = (struct visit **)&entry->pointer, *visit;
+
+    for (unsigned n = 1;
+         *link && (*link)->location.inlined_at != inlined_at && n < MOST_VISITS_SEARCHED; n++)
+        link = &(*link)->earlier;
+    if (*link && (*link)->location.inlined_at == inlined_at) {
+        visit = *link;
+        *link = visit->earlier;
+    } else if (!(visit = arena_new(&parser->module->arena, struct visit, 1))) {
+        return parser_no_memory(parser);
+    }
+    *visit =
+        (struct visit){{position.file, position.line, position.column, inlined_at}, entry->pointer};
+    entry->pointer = visit;
+    *added = &visit->location;
+    return true;
+}
+
+static bool passes_through(const struct ptx_location *location, const struct ptx_location *call)
+{
+    for (unsigned n = 0; location && n < MOST_CALLS_SEARCHED; location = location->inlined_at, n++)
+        if (location == call)
+            return true;
+    return false;
+}
+
+/*
+ * The compiler spells out each chain of calls only the first time. When an unrolled loop comes back
+ * to one of several, it is taken to be the one that shares most with the place just before.
+ */
+static const struct ptx_location *choose_visit(const struct visit *latest,
+                                               const struct ptx_location *before)
+{
+    for (unsigned calls = 0; latest->earlier && before && calls < MOST_CALLS_SEARCHED;
+         before = before->inlined_at, calls++) {
+        const struct visit *visit = latest;
+
+        for (unsigned n = 0; visit && n < MOST_VISITS_SEARCHED; visit = visit->earlier, n++)
+            if (passes_through(&visit->location, before))
+                return &visit->location;
+    }
+    return &latest->location;
 }
 
 /*
  * .loc FILE LINE COLUMN [, function_name LABEL[+N], inlined_at FILE LINE COLUMN]
  *
- * inlined_at names only the innermost call. The latest .loc at that position has the rest.
+ * inlined_at names only the innermost call. An earlier .loc at that position has the rest.
  */
 static bool parse_location(struct parser *parser)
 {
@@ -114,7 +163,7 @@ static bool parse_location(struct parser *parser)
         struct map_entry *entry = map_find(&parser->body.locations, &call, sizeof call);
 
         if (entry)
-            caller = entry->pointer;
+            caller = choose_visit(entry->pointer, parser->body.location);
         else if (!add_location(parser, call, NULL, &caller))
             return false;
     }

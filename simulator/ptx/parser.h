@@ -39,7 +39,7 @@ struct body {
     struct map names, ranges;    /* to the innermost binding */
     struct map register_indices; /* from a binding and a number within its range */
     struct map labels;           /* from a name and a scope */
-    struct map locations;        /* from a file, line and column to the latest .loc there */
+    struct map locations;        /* from a file, line and column to the .locs there */
     const struct ptx_location *location;
     uint32_t call_bytes; /* in use by the open scopes */
     ARRAY(struct ptx_register) registers;

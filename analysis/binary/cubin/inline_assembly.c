@@ -25,19 +25,24 @@ static bool is_inline_move(const char *line)
     return strstr(line, "mov.u") && !strchr(line, '\t');
 }
 
+uint32_t cubin_ptx_line(struct cubin *cubin, uint32_t unit, uint64_t offset)
+{
+    const struct line_row *row = cubin->ptx_lines || index_ptx(cubin)
+                                     ? line_table_row(cubin->ptx_lines, unit, offset)
+                                     : NULL;
+
+    return row ? row->line : 0;
+}
+
 uint32_t cubin_line_excess(struct cubin *cubin, uint32_t unit, uint64_t offset)
 {
-    if (!cubin->ptx_lines && !index_ptx(cubin))
-        return 0;
+    uint32_t line = cubin_ptx_line(cubin, unit, offset), excess = 0;
 
-    const struct line_row *row = line_table_row(cubin->ptx_lines, unit, offset);
-    uint32_t excess = 0;
-
-    if (!row || row->line == 0 || row->line > cubin->ptx_text.count)
+    if (line == 0 || line > cubin->ptx_text.count)
         return 0;
 
     const char **text = cubin->ptx_text.items;
-    size_t at = row->line - 1;
+    size_t at = line - 1;
 
     /* A guarded instruction gets no .loc, and so has the line of the one before it. */
     if (at >= 1 && text[at][0] == '@' && is_inline_move(text[at - 1]))

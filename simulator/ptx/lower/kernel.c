@@ -197,9 +197,9 @@ static void lower_body(void *context)
 
 /* ---- The kernel ---- */
 
-static const struct sim_location *copy_locations(const struct ptx_module *module,
-                                                 const struct ptx_location *location,
-                                                 struct arena *arena)
+const struct sim_location *ptx_copy_locations(const struct ptx_module *module,
+                                              const struct ptx_location *location,
+                                              struct arena *arena)
 {
     const struct sim_location *first = NULL, **link = &first;
 
@@ -238,7 +238,7 @@ static struct ir_source describe(const struct ir_kernel *kernel, uint32_t origin
     const struct ptx_instruction *instruction = &function->instructions[index];
 
     return (struct ir_source){instruction->mnemonic->text, function->name,
-                              copy_locations(origins->module, instruction->location, arena),
+                              ptx_copy_locations(origins->module, instruction->location, arena),
                               instruction->ptx_line};
 }
 

@@ -11,3 +11,8 @@
  */
 bool ptx_lower(const struct ptx_module *module, const struct ptx_function *function,
                const uint32_t *variable_numbers, struct ir_kernel *kernel, struct error *err);
+
+/* The chain, without compiler-made code, in `arena`. NULL where nothing is left. */
+const struct sim_location *ptx_copy_locations(const struct ptx_module *module,
+                                              const struct ptx_location *location,
+                                              struct arena *arena);
