@@ -137,6 +137,7 @@ static void link_basic_block(struct assembler *assembler, const struct ir_block 
     const struct op_detail *closing = basic_block->closing->detail;
 
     basic_block->instruction_count = block->source_instructions;
+    basic_block->number = assembler->executable->basic_block_count++;
     basic_block->ending = ending_of(closing->instruction);
     basic_block->guard_slot = closing->guard_slot;
     basic_block->guard_flip =

@@ -92,9 +92,11 @@ bool results_gather(struct run *run)
 
     result->is_ptx = !run->executable->ir.is_machine_code;
     result->sampled = result->blocks_run < result->blocks;
+    work_total(run, result->work);
     for (unsigned i = 0; i < run->worker_count; i++) {
         const char *name = run->workers[i].unmodelled;
 
+        result->has_polled |= run->workers[i].polling_loop != NULL;
         if (name && (!result->unmodelled || strcmp(name, result->unmodelled) < 0))
             result->unmodelled = name;
     }

@@ -222,6 +222,26 @@ struct sim_counts {
     uint64_t requests;
     uint64_t wavefronts, conflicts;  /* shared memory */
     uint64_t sectors, ideal_sectors; /* global and local; ideal: the distinct bytes, packed */
+    uint64_t l1_wavefronts;          /* in any space */
+    uint64_t first_sectors;          /* global: those that their block had not read before */
+};
+
+/* What instructions ask of a multiprocessor, whatever their guards. Pipes count warp instructions.
+ */
+enum sim_work {
+    SIM_ISSUED,
+    SIM_FP32,
+    SIM_FP64,
+    SIM_INTEGER_MULTIPLY,
+    SIM_LOGIC,
+    SIM_SPECIAL,
+    SIM_LOAD_STORE,
+    SIM_TENSOR_FMAS,      /* as the dense FP16 ones that would take as long */
+    SIM_TENSOR_FP32_FMAS, /* the part of those that sums in FP32 */
+    /* From here on, each active lane counts. */
+    SIM_FLOPS,
+    SIM_GUARDED_FLOPS, /* the part of those that a guard may have stopped */
+    SIM_WORK_COUNT
 };
 
 struct sim_location {
@@ -307,6 +327,9 @@ struct sim_result {
     struct sim_counts totals[SIM_TRAFFIC_COUNT]; /* the sites' sums */
     enum sim_bound bounds[SIM_TRAFFIC_COUNT];
     const char *unmodelled; /* a memory instruction that ran uncounted, or NULL */
+
+    double work[SIM_WORK_COUNT]; /* for the whole grid, with what `addresses_only` skips */
+    bool has_polled;             /* in a loop, which a GPU would run more or less often */
 
     struct sim_dram dram;
     enum sim_bound dram_bound;

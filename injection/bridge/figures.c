@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "injection/bridge/work.h"
 #include "schemas/tables/fix.h"
 
 #define COUNTED(metric, traffic, member)                                    \
@@ -132,6 +133,7 @@ void simulation_sample(const struct sim_result *result, enum executed executed, 
     }
     figures_total_shared(figures);
     set_dram_figures(result, sampled, figures);
+    simulation_work(result, sampled, figures);
 }
 
 static enum site_kind site_kind(const struct sim_site *site)

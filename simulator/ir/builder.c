@@ -88,6 +88,7 @@ void ir_begin_source(struct ir_builder *ir, uint32_t origin, ir_value guard, boo
     if (ir->block == IR_NONE)
         ir_begin_block(ir, ir_new_block(ir));
     open_block(ir)->source_instructions++;
+    open_block(ir)->work.of[SIM_ISSUED]++;
     ir->origin = origin;
     ir->guard = guard;
     ir->guard_is_negated = is_negated;

@@ -10,7 +10,7 @@
 #include "base/array.h"
 #include "simulator/ir/addresses.h"
 #include "simulator/ir/attributes.h"
-#include "simulator/simulator.h"
+#include "simulator/ir/work.h"
 
 #define IR_NONE UINT32_MAX /* no value, block or register */
 #define IR_MAX_RESULTS 64
@@ -160,6 +160,7 @@ struct ir_edge {
 struct ir_block {
     uint32_t first_instruction, instruction_count;
     uint32_t source_instructions; /* that it stands for */
+    struct ir_work work;          /* of those, whatever becomes of them */
     struct ir_edge next;
     struct ir_edge *targets; /* of a branch; or of a switch, by rising key */
     uint32_t target_count;

@@ -14,6 +14,9 @@ static struct block *make_block(struct worker *worker)
     block->shared = worker_alloc(worker, 1, run->shared_bytes + SHARED_SLACK_BYTES);
     block->warps = worker_alloc(worker, run->block_warps, sizeof *block->warps);
     block->metered = meter_add_block(worker->meter);
+    block->visits =
+        worker->visits
+            ?: worker_alloc(worker, run->executable->basic_block_count, sizeof *block->visits);
     for (uint32_t i = 0; i < run->block_warps; i++) {
         struct warp_state *state = &block->warps[i];
 

@@ -42,6 +42,7 @@ struct switch_case {
 struct basic_block {
     const struct op *ops, *closing; /* `closing` follows the last of `ops` */
     uint32_t instruction_count;
+    uint32_t number; /* among those of all routines */
     enum ending ending;
     uint32_t guard_slot, guard_flip;
     struct edge next, taken;
@@ -85,7 +86,7 @@ struct executable {
     bool addresses_only;
     struct routine *routines; /* by function */
     ARRAY(struct site) sites;
-    uint32_t pattern_count;
+    uint32_t pattern_count, basic_block_count;
 
     uint64_t instruction_count;
     bool has_loops;

@@ -112,6 +112,11 @@ struct barrier {
     uint32_t voters, ayes;
 };
 
+/* How often warps ran a basic block. */
+struct visits {
+    uint64_t warps, idle_lanes;
+};
+
 struct block {
     uint32_t index[3];
     uint64_t ordinal; /* its place in the order of running */
@@ -121,6 +126,8 @@ struct block {
     struct warp_state *warps;
     uint8_t *shared;
     struct metered_block *metered;
+    /* By basic block. In a sample they are its own, since it may never end; else the worker's. */
+    struct visits *visits;
     struct block *next;
 };
 
@@ -132,6 +139,8 @@ struct worker {
     struct observed_addresses *observed;
     struct site_cursor *cursors;
     struct meter *meter;
+    struct visits *visits;
+    double pipe_work[SAMPLE_STRATA][SIM_WORK_COUNT];
 
     ARRAY(struct view *) views; /* by address */
     struct view *recent_view;
@@ -252,6 +261,13 @@ void worker_require(struct worker *worker, bool fits);
 void *worker_alloc(struct worker *worker, size_t count, size_t size);
 /* Stops the launch if it is cancelled or past a limit, and reports progress. */
 void worker_check(struct worker *worker);
+
+/* work.c */
+
+/* Moves the visits into the worker's `pipe_work`. */
+void work_settle(struct worker *worker, struct visits *visits, unsigned stratum);
+/* Adds the whole grid's to `work`. */
+void work_total(const struct run *run, double work[SIM_WORK_COUNT]);
 
 /* fault.c */
 

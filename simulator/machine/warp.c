@@ -220,6 +220,13 @@ static inline void run_ops(struct warp_state *state, const struct basic_block *b
         (op->keeps_inactive_lanes ? run_keeping : op->run)(warp, op);
 }
 
+static inline void count_visit(struct visits *visits, uint32_t mask)
+{
+    visits->warps++;
+    if (mask != ALL_LANES)
+        visits->idle_lanes += __builtin_popcount(~mask);
+}
+
 static void warp_start(struct warp_state *state)
 {
     const struct run *run = state->worker->run;
@@ -247,6 +254,7 @@ enum turn warp_run(struct warp_state *state)
         warp_start(state);
 
     uint64_t start = state->requester.instructions;
+    struct visits *visits = state->block->visits;
 
     for (state->turn = TURN_RUNNING; state->turn == TURN_RUNNING;) {
         bool is_alone = state->path_count == 1 && state->paths[0].status == PATH_READY;
@@ -257,6 +265,7 @@ enum turn warp_run(struct warp_state *state)
             state->turn = TURN_OVER;
             break;
         }
+        count_visit(&visits[path->basic_block->number], path->mask);
         path_enter(state, path);
         run_ops(state, path->basic_block);
         state->requester.instructions += path->basic_block->instruction_count;

@@ -121,6 +121,8 @@ static enum block_status resume_block(struct worker *worker, struct block *block
         return status;
     }
     worker_require(worker, meter_end_block(worker->meter, block->metered));
+    if (run->sample.blocks)
+        work_settle(worker, block->visits, block->metered->stratum);
     if (run->launch->progress && (++worker->unreported_blocks == run->claim_size)) {
         run->blocks_done += worker->unreported_blocks;
         worker->unreported_blocks = 0;
@@ -213,6 +215,9 @@ static void prepare(struct worker *worker)
     worker->cursors = worker_alloc(worker, executable->sites.count, sizeof *worker->cursors);
     for (size_t site = 0; site < executable->sites.count; site++)
         worker->cursors[site].view = &no_view;
+    if (!worker->run->sample.blocks)
+        worker->visits =
+            worker_alloc(worker, executable->basic_block_count, sizeof *worker->visits);
     meter_open(worker->meter, &worker->run->traffic, allocate_for_meter, worker);
 }
 
@@ -225,6 +230,8 @@ static void run_share(struct worker *worker)
     run_blocks(worker);
     if (worker->is_paused)
         worker->run->has_paused_worker = true;
+    if (worker->visits)
+        work_settle(worker, worker->visits, 0);
     worker_require(worker, meter_flush(worker->meter));
 }
 

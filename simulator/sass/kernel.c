@@ -53,6 +53,7 @@ static void lower_instruction(struct sass *sass, uint32_t index)
     }
     if (instruction->guard.number == ISA_TRUE && instruction->guard.complement)
         return;
+    sass_count_work(instruction, sass->code->arch, &ir->function->blocks.items[ir->block].work);
 
     size_t kept = ir->function->instructions.count;
     uint32_t block = ir->block;

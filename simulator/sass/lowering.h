@@ -196,6 +196,17 @@ struct subroutine *section_subroutine(const struct section *section, uint32_t of
 void switch_on_address(struct sass *sass, ir_value address, const struct ir_edge *edges,
                        size_t count);
 
+/* ---- matrix.c ---- */
+
+/* Of a warp's product; zeros for any other instruction. */
+struct matrix_shape sass_product_shape(const struct isa_instruction *instruction);
+
+/* ---- work.c ---- */
+
+/* Adds all but the instruction's issue slot. Call it before lowering takes any modifier. */
+void sass_count_work(const struct isa_instruction *instruction, unsigned arch,
+                     struct ir_work *work);
+
 /* ---- calls.c ---- */
 
 /* Adds the blocks that returns and indirect calls go by. Call after the last instruction. */

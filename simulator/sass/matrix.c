@@ -85,7 +85,7 @@ void sass_move_matrix(struct sass *sass)
 
 /* ---- Products ---- */
 
-static struct matrix_shape shape_of(struct sass *sass)
+struct matrix_shape sass_product_shape(const struct isa_instruction *instruction)
 {
     static const struct {
         enum isa_modifier modifier;
@@ -96,11 +96,19 @@ static struct matrix_shape shape_of(struct sass *sass)
         {MOD_M16N8K16, {16, 8, 16}},   {MOD_M16N8K32, {16, 8, 32}},   {MOD_M16N8K64, {16, 8, 64}},
         {MOD_M16N8K128, {16, 8, 128}}, {MOD_M16N8K256, {16, 8, 256}},
     };
-    size_t found = 0;
 
-    while (shapes[found].modifier != sass->instruction.shape)
-        require(sass, ++found < COUNT_OF(shapes));
-    return shapes[found].shape;
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        if (shapes[i].modifier == instruction->shape)
+            return shapes[i].shape;
+    return (struct matrix_shape){0};
+}
+
+static struct matrix_shape shape_of(struct sass *sass)
+{
+    struct matrix_shape shape = sass_product_shape(&sass->instruction);
+
+    require(sass, shape.m);
+    return shape;
 }
 
 /* False for a product that the simulator lacks: sparse, Volta's in steps, or under a condition. */

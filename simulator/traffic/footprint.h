@@ -13,6 +13,7 @@ struct footprint_word {
     uint64_t read, written;
     uint64_t fetched; /* read by a block that had not written them first */
     uint64_t last_writer, written_by_last;
+    uint64_t last_reader, read_by_last;
 };
 
 struct footprint_chunk {
@@ -37,6 +38,19 @@ static inline void footprint_read(struct footprint_word *word, uint64_t sectors,
 {
     word->read |= sectors;
     word->fetched |= word->last_writer == reader ? sectors & ~word->written_by_last : sectors;
+}
+
+/* How many of the sectors the block in this turn reads for the first time. */
+static inline unsigned footprint_first_reads(struct footprint_word *word, uint64_t sectors,
+                                             uint64_t turn)
+{
+    uint64_t known = word->last_reader == turn ? word->read_by_last : 0;
+
+    if (!(sectors & ~known))
+        return 0;
+    word->last_reader = turn;
+    word->read_by_last = known | sectors;
+    return __builtin_popcountll(sectors & ~known);
 }
 
 static inline void footprint_write(struct footprint_word *word, uint64_t sectors, uint64_t writer)

@@ -13,7 +13,7 @@ struct request_rule {
 };
 
 struct request_cost {
-    uint16_t requests, wavefronts, conflicts, sectors, ideal_sectors;
+    uint16_t requests, wavefronts, conflicts, sectors, ideal_sectors, l1_wavefronts;
     /* Global memory: one lane from each sector; and, if near, the sectors from the lowest on. */
     uint32_t sector_lanes, sector_bits;
 };
@@ -37,4 +37,6 @@ static inline void counts_add(struct sim_counts *sum, const struct sim_counts *p
     sum->conflicts += part->conflicts;
     sum->sectors += part->sectors;
     sum->ideal_sectors += part->ideal_sectors;
+    sum->l1_wavefronts += part->l1_wavefronts;
+    sum->first_sectors += part->first_sectors;
 }

@@ -3,6 +3,7 @@
 #include "simulator/traffic/request.h"
 
 #define BANKS 32
+#define TAGS_PER_WAVEFRONT 4 /* lines that L1 can look up at once */
 #define LANES_PER_SECTOR (SECTOR_BYTES / WORD_BYTES)
 
 INLINE unsigned lane_count(uint32_t mask)
@@ -123,6 +124,7 @@ static struct request_cost price_shared(struct request_rule rule, const uint64_t
         cost.wavefronts += wavefronts;
         cost.conflicts += wavefronts - (group != 0);
     }
+    cost.l1_wavefronts = cost.wavefronts;
     return cost;
 }
 
@@ -158,6 +160,28 @@ static uint32_t near_sector_bits(const uint64_t *addresses, uint32_t mask)
     return bits;
 }
 
+/*
+ * Global data lie in the same banks as shared memory, and each line needs its tag looked up. Lines
+ * are counted from the first lane's sector, so that the cost moves with the addresses.
+ */
+static unsigned global_wavefronts(struct request_rule rule, const uint64_t *addresses,
+                                  uint32_t mask, uint32_t sector_lanes)
+{
+    const struct request_rule as_shared = {SIM_SHARED_LOAD, rule.lane_bytes, .may_pair = true};
+    unsigned by_banks = price_shared(as_shared, addresses, mask).wavefronts;
+    uint64_t origin = addresses[__builtin_ctz(mask)] / SECTOR_BYTES * SECTOR_BYTES;
+    uint64_t moved[WARP_LANES];
+
+    if (lane_count(sector_lanes) <= by_banks * TAGS_PER_WAVEFRONT)
+        return by_banks;
+    all_lanes (lane)
+        moved[lane] = addresses[lane] - origin;
+
+    unsigned lines = lane_count(distinct_lanes(moved, __builtin_ctz(LINE_BYTES), sector_lanes));
+
+    return MAX(by_banks, DIVIDE_UP(lines, TAGS_PER_WAVEFRONT));
+}
+
 static struct request_cost price_global(struct request_rule rule, const uint64_t *addresses,
                                         uint32_t mask)
 {
@@ -176,6 +200,7 @@ static struct request_cost price_global(struct request_rule rule, const uint64_t
         .requests = 1,
         .sectors = lane_count(sector_lanes),
         .ideal_sectors = DIVIDE_UP(lane_count(useful) * rule.lane_bytes, SECTOR_BYTES),
+        .l1_wavefronts = global_wavefronts(rule, addresses, mask, sector_lanes),
         .sector_lanes = sector_lanes,
         .sector_bits = near_sector_bits(addresses, sector_lanes),
     };
@@ -191,6 +216,7 @@ static struct request_cost price_local(struct request_rule rule, const uint64_t 
                                        uint32_t mask)
 {
     unsigned words = DIVIDE_UP(rule.lane_bytes, WORD_BYTES);
+    unsigned lines = lane_count(distinct_lanes(addresses, __builtin_ctz(WORD_BYTES), mask));
     uint64_t sectors[WARP_LANES];
 
     all_lanes (lane)
@@ -199,6 +225,7 @@ static struct request_cost price_local(struct request_rule rule, const uint64_t 
         .requests = words,
         .sectors = words * lane_count(distinct_lanes(sectors, 0, mask)),
         .ideal_sectors = words * DIVIDE_UP(lane_count(mask), LANES_PER_SECTOR),
+        .l1_wavefronts = words * DIVIDE_UP(lines, TAGS_PER_WAVEFRONT),
     };
 }
 

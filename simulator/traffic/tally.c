@@ -7,6 +7,7 @@ static void settle(struct tally *tally)
     tally->counts.conflicts += tally->repeats * tally->cost.conflicts;
     tally->counts.sectors += tally->repeats * tally->cost.sectors;
     tally->counts.ideal_sectors += tally->repeats * tally->cost.ideal_sectors;
+    tally->counts.l1_wavefronts += tally->repeats * tally->cost.l1_wavefronts;
     tally->repeats = 0;
 }
 

@@ -52,7 +52,9 @@ static struct sim_counts total_counts(const struct totalling *run, size_t site)
                                       scale_count(sum.wavefronts, weight, blocks),
                                       scale_count(sum.conflicts, weight, blocks),
                                       scale_count(sum.sectors, weight, blocks),
-                                      scale_count(sum.ideal_sectors, weight, blocks)};
+                                      scale_count(sum.ideal_sectors, weight, blocks),
+                                      scale_count(sum.l1_wavefronts, weight, blocks),
+                                      scale_count(sum.first_sectors, weight, blocks)};
         counts_add(&total, &sum);
     }
     return total;

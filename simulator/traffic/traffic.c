@@ -104,8 +104,8 @@ static void trace_global_lanes(const struct requester *from, uint32_t site,
             traffic_probe(from, allocations[lane], 1U << lane, addresses[lane], addresses[lane],
                           addresses[lane] + tally->rule.lane_bytes);
         traffic_touch_sector(from,
-                             traffic_prepare_touch(from, allocations[lane], trace->request.read,
-                                                   trace->request.written),
+                             traffic_prepare_touch(from, site, allocations[lane],
+                                                   trace->request.read, trace->request.written),
                              addresses[lane]);
     }
 }
@@ -139,6 +139,6 @@ void traffic_bulk(const struct requester *from, uint64_t address, uint64_t bytes
         traffic_probe(from, allocation, ALL_LANES, address, address, address + bytes);
     for (uint64_t sector = address / SECTOR_BYTES; sector * SECTOR_BYTES < address + bytes;
          sector++)
-        traffic_touch_sector(from, traffic_prepare_touch(from, allocation, !writes, writes),
+        traffic_touch_sector(from, traffic_prepare_touch(from, site, allocation, !writes, writes),
                              sector * SECTOR_BYTES);
 }

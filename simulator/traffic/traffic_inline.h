@@ -29,19 +29,22 @@ TRAFFIC_INLINE struct tally *traffic_count(const struct requester *from, uint32_
 /* What a request does to each of its sectors. A local copy stays in registers through a loop. */
 struct touch {
     bool reads, writes;
-    uint64_t writer;
+    uint64_t writer, turn;
+    uint64_t *first_sectors; /* of the site */
     uint64_t origin, first_line;
     uint32_t greatest_hash; /* of a line that the trace wants */
     struct footprint *allocation;
 };
 
-TRAFFIC_INLINE struct touch traffic_prepare_touch(const struct requester *from,
+TRAFFIC_INLINE struct touch traffic_prepare_touch(const struct requester *from, uint32_t site,
                                                   struct footprint *allocation, bool reads,
                                                   bool writes)
 {
     return (struct touch){reads,
                           writes,
                           from->block->writer,
+                          from->block->trace.turn,
+                          &from->tallies[site].counts.first_sectors,
                           allocation->origin,
                           allocation->first_place / LINE_BYTES,
                           from->block->trace.greatest_hash,
@@ -56,10 +59,17 @@ TRAFFIC_INLINE void traffic_mark(const struct requester *from, struct touch touc
 
     if (__builtin_expect(!chunk, false))
         chunk = traffic_add_chunk(from->meter, touch.allocation, index / CHUNK_WORDS);
-    if (touch.reads)
-        footprint_read(&chunk->words[index % CHUNK_WORDS], sectors, touch.writer);
+
+    struct footprint_word *word = &chunk->words[index % CHUNK_WORDS];
+    unsigned fresh = touch.reads ? footprint_first_reads(word, sectors, touch.turn) : 0;
+
+    /* A block that reads a sector again changes nothing. */
+    if (fresh) {
+        footprint_read(word, sectors, touch.writer);
+        *touch.first_sectors += fresh;
+    }
     if (touch.writes)
-        footprint_write(&chunk->words[index % CHUNK_WORDS], sectors, touch.writer);
+        footprint_write(word, sectors, touch.writer);
 }
 
 /* `line` counts from the allocation's first. */
@@ -156,12 +166,12 @@ TRAFFIC_INLINE void traffic_global(const struct requester *from, uint32_t site,
     tally->in_host_memory |= allocation->in_host_memory;
     /* Each call is compiled for its own kind of access. */
     if (tally->rule.traffic == SIM_GLOBAL_LOAD)
-        traffic_touch_pattern(from, traffic_prepare_touch(from, allocation, true, false), site,
-                              pattern, address);
+        traffic_touch_pattern(from, traffic_prepare_touch(from, site, allocation, true, false),
+                              site, pattern, address);
     else if (tally->rule.traffic == SIM_GLOBAL_STORE)
-        traffic_touch_pattern(from, traffic_prepare_touch(from, allocation, false, true), site,
-                              pattern, address);
+        traffic_touch_pattern(from, traffic_prepare_touch(from, site, allocation, false, true),
+                              site, pattern, address);
     else
-        traffic_touch_pattern(from, traffic_prepare_touch(from, allocation, true, true), site,
+        traffic_touch_pattern(from, traffic_prepare_touch(from, site, allocation, true, true), site,
                               pattern, address);
 }

@@ -110,8 +110,10 @@ static void lower_instruction(struct lowering *lowering, uint32_t index)
                                sizeof *opcodes, compare_opcode);
     lowering->missing = NULL;
     lowering->late_result_count = 0;
-    if (try_lowering(lowering))
+    if (try_lowering(lowering)) {
+        count_work(lowering->ir->function, kept, &lowering->ir->function->blocks.items[block].work);
         return;
+    }
     ir_take_back(lowering->ir, block, kept);
     lowering->ir->guard = guard;
     lower_unsupported(lowering);

@@ -134,3 +134,8 @@ uint32_t frame_offset(const struct ptx_function *function, const struct ptx_vari
 
 /* asynchronous.c: an arrival, or bytes that are expected or completed. */
 void lower_mbarrier_update(struct lowering *lowering);
+
+/* ---- work.c ---- */
+
+/* Adds what the function's instructions from `first` on ask of the pipes. */
+void count_work(const struct ir_function *function, size_t first, struct ir_work *work);
