@@ -148,7 +148,7 @@ static bool visit_sample(void *context, const struct sample_row *sample,
     struct builder *builder = context;
     struct traffic *traffic = traffic_for(builder, sample);
 
-    return traffic && traffic_add_sample(traffic, sample, figures, &builder->summary->arena);
+    return traffic && traffic_add_sample(traffic, sample, figures);
 }
 
 static bool visit_site(void *context, const struct sample_row *sample,

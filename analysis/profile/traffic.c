@@ -5,15 +5,11 @@
 #include "analysis/profile/rates.h"
 #include "base/text.h"
 
-static void add_simulation(struct simulation_record *whole, const struct simulation_record *sample,
-                           struct arena *arena)
+static void add_simulation(struct simulation_record *whole, const struct simulation_record *sample)
 {
     if (whole->executed != EXECUTED_PTX && sample->executed != EXECUTED_NOTHING)
         whole->executed = sample->executed;
-    if (sample->blocks_sampled <= whole->blocks_sampled)
-        return;
-    whole->blocks_sampled = sample->blocks_sampled;
-    whole->limiter = arena_strdup(arena, sample->limiter);
+    whole->blocks_sampled = MAX(whole->blocks_sampled, sample->blocks_sampled);
 }
 
 /* The range was of both directions together, and all of its doubt may lie in one. */
@@ -41,7 +37,7 @@ static void rename_footprints(struct figure *of)
 }
 
 bool traffic_add_sample(struct traffic *traffic, const struct sample_row *sample,
-                        const struct figures *figures, struct arena *arena)
+                        const struct figures *figures)
 {
     struct figures renamed;
 
@@ -52,7 +48,7 @@ bool traffic_add_sample(struct traffic *traffic, const struct sample_row *sample
         rename_footprints(renamed.of);
         figures = &renamed;
     }
-    add_simulation(&traffic->simulation, &sample->simulation, arena);
+    add_simulation(&traffic->simulation, &sample->simulation);
     return means_add(sample->source == SOURCE_MEASURED ? &traffic->measured : &traffic->simulated,
                      sample, figures);
 }
@@ -277,6 +273,7 @@ bool traffic_apply(struct traffic *traffic, struct arena *arena, struct launches
     explain_other_accesses(launches, figures);
     figures_total_shared(figures);
     rates_derive(figures, launches, counted_duration);
+    floor_derive(figures, launches);
     return !arena->failed;
 }
 

@@ -24,7 +24,7 @@ struct traffic {
 
 /* Add every sample before any site. Strings are copied into `arena`. False without memory. */
 bool traffic_add_sample(struct traffic *traffic, const struct sample_row *sample,
-                        const struct figures *figures, struct arena *arena);
+                        const struct figures *figures);
 bool traffic_add_site(struct traffic *traffic, const struct sample_row *sample,
                       const struct site_record *site, struct arena *arena);
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/profile/floor.h"
 #include "analysis/profile/spread.h"
 #include "schemas/tables/record.h"
 
@@ -51,11 +52,17 @@ struct launches {
     /* Simulated instructions, per launch. Unrolled copies that behave alike are added together. */
     const struct site_record *sites;
     size_t site_count;
+    struct floor floor;
 };
 
 static inline double launches_blocks(const struct launches *launches)
 {
     return (double)launches->grid[0] * launches->grid[1] * launches->grid[2];
+}
+
+static inline double launches_per_run(const struct launches *launches)
+{
+    return (double)launches->count / (double)(launches->run_count ?: 1);
 }
 
 /* Whether the kernel's `figures` and its launches leave it no shared memory at all. */

@@ -15,7 +15,7 @@
 struct description {
     struct device device;
     char name[256];
-    int sm_count, l2_bytes, memory_khz, bus_bits;
+    int sm_count, l2_bytes, clock_khz, memory_khz, bus_bits;
 };
 
 static struct {
@@ -56,6 +56,7 @@ static void describe(void *argument)
                          attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     about->sm_count = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
     about->l2_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    about->clock_khz = attribute(device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
     /* Integrated GPUs may state their memory clock in transfers, which would double the peak. */
     if (attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED))
         return;
@@ -93,6 +94,7 @@ static uint32_t record(const struct description *about)
         .sm_count = about->sm_count ? about->sm_count : -1,
         .l2_bytes = about->l2_bytes ? about->l2_bytes : -1,
         .peak_bytes_per_second = peak ? peak : -1,
+        .clock_hz = about->clock_khz * 1000LL,
     });
 }
 

@@ -54,11 +54,12 @@ void html_fact(struct json *json, const char *topic, const char *text)
     json_end_object(json);
 }
 
-void html_end(struct json *json, const char *script)
+void html_end(struct json *json, const char *const *scripts)
 {
     json_end_object(json);
     output_add(json->out, "</script>\n<script>\n");
     output_add(json->out, page_js);
-    output_add(json->out, script);
+    for (; *scripts; scripts++)
+        output_add(json->out, *scripts);
     output_add(json->out, "</script>\n</html>\n");
 }

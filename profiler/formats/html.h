@@ -17,5 +17,5 @@ void html_text(struct json *json, const char *key, const char *string);
 void html_style(struct json *json, enum style style);
 /* An item for the line under the page's headline; nothing where the text is NULL or empty. */
 void html_fact(struct json *json, const char *topic, const char *text);
-/* `script` runs after page.js, and finds the object in `data`. */
-void html_end(struct json *json, const char *script);
+/* The scripts, up to a NULL, run after page.js, and find the object in `data`. */
+void html_end(struct json *json, const char *const *scripts);

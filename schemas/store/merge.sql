@@ -34,7 +34,7 @@ INSERT INTO main.process
 
 INSERT INTO main.device
     SELECT id + shift.device, process_id + shift.process, ordinal, name, uuid, arch, sm_count,
-           l2_bytes, peak_bytes_per_second
+           l2_bytes, peak_bytes_per_second, clock_hz
     FROM part.device, shift;
 
 CREATE TEMP TABLE new_kernel (old INTEGER PRIMARY KEY, new INTEGER, fresh INTEGER);
@@ -77,7 +77,7 @@ INSERT INTO main.copy
 
 INSERT INTO main.sample
     SELECT id + shift.sample, shape_id + shift.shape, source, ordinal, weight, executed,
-           blocks_sampled, limiter
+           blocks_sampled
     FROM part.sample, shift;
 INSERT INTO main.sample_figure
     SELECT sample_id + shift.sample, metric, value, source, bound, cause, low, high

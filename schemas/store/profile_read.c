@@ -70,6 +70,7 @@ static bool take_device(void *context, struct row *row)
     device.record.sm_count = row_integer(row, 0);
     device.record.l2_bytes = row_integer(row, 0);
     device.record.peak_bytes_per_second = row_integer(row, 0);
+    device.record.clock_hz = row_integer(row, 0);
     return array_push(&profile->ids->devices, id) && array_push(&profile->devices, device);
 }
 
@@ -180,7 +181,8 @@ static const struct query small_tables[] = {
      "untimed_records FROM process ORDER BY id",
      take_process},
     {"device",
-     "SELECT id, process_id, ordinal, name, uuid, arch, sm_count, l2_bytes, peak_bytes_per_second "
+     "SELECT id, process_id, ordinal, name, uuid, arch, sm_count, l2_bytes, peak_bytes_per_second, "
+     "clock_hz "
      "FROM device ORDER BY id",
      take_device},
     {"kernel",

@@ -16,7 +16,6 @@ struct visit {
     int64_t sample_id;
     struct sample_row sample;
     struct figures figures;
-    struct text limiter;
 };
 
 static void step_launch(sqlite3_context *call, int count, sqlite3_value **columns)
@@ -102,7 +101,7 @@ static bool take_activity(void *context, struct row *row)
 }
 
 #define SAMPLE_COLUMNS \
-    "shape_id, sample.source, ordinal = 0, max(weight, 1), executed, blocks_sampled, limiter"
+    "shape_id, sample.source, ordinal = 0, max(weight, 1), executed, blocks_sampled"
 
 static struct sample_row take_sample(struct row *row)
 {
@@ -115,8 +114,7 @@ static struct sample_row take_sample(struct row *row)
     int executed = string_index(executed_names, EXECUTED_COUNT, row_word(row));
     int64_t blocks_sampled = row_integer(row, 0);
 
-    sample.simulation =
-        (struct simulation_record){MAX(executed, 0), MAX(blocks_sampled, 0), row_text(row)};
+    sample.simulation = (struct simulation_record){MAX(executed, 0), MAX(blocks_sampled, 0)};
     return sample;
 }
 
@@ -140,12 +138,6 @@ static bool take_sample_figure(void *context, struct row *row)
         visit->figures = (struct figures){0};
     }
     visit->sample = take_sample(row);
-    if (visit->sample.simulation.limiter) {
-        /* The sample is handed over once its rows are past. */
-        text_clear(&visit->limiter);
-        text_add(&visit->limiter, visit->sample.simulation.limiter);
-        visit->sample.simulation.limiter = text_string(&visit->limiter);
-    }
     row_metric(row, &visit->figures);
     return true;
 }
@@ -190,6 +182,5 @@ bool profile_visit(const struct profile *profile, const struct profile_visitor *
                (hand_over_sample(&visit) || error_no_memory(err)) &&
                (!visitor->site || row_query(profile, &sites, &visit, NULL, err)));
 
-    text_free(&visit.limiter);
     return ok;
 }

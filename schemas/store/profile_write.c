@@ -39,12 +39,12 @@ static const struct {
 } statements[STATEMENT_COUNT] = {
     [PUT_RUN] = {"REPLACE INTO run VALUES", "(1, ?,?,?,?,?,?,?,?,?,?,?)"},
     [PUT_PROCESS] = {"REPLACE INTO process VALUES", "(1, ?, 1, ?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
-    [PUT_DEVICE] = {"INSERT INTO device VALUES", "(?, 1, ?,?,?,?,?,?,?)"},
+    [PUT_DEVICE] = {"INSERT INTO device VALUES", "(?, 1, ?,?,?,?,?,?,?,?)"},
     [PUT_KERNEL] = {"INSERT INTO kernel VALUES", "(?,?,?,?,?,?,?)"},
     [PUT_KERNEL_FIGURE] = {"INSERT INTO kernel_figure VALUES", "(?,?,?,?,?,?,?,?)"},
     [PUT_SHAPE] = {"INSERT INTO shape VALUES", "(?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
     [PUT_RANGE] = {"INSERT INTO nvtx_range VALUES", "(?,?)"},
-    [PUT_SAMPLE] = {"INSERT INTO sample VALUES", "(?,?,?,?,?,?,?,?)"},
+    [PUT_SAMPLE] = {"INSERT INTO sample VALUES", "(?,?,?,?,?,?,?)"},
     [PUT_SAMPLE_FIGURE] = {"INSERT INTO sample_figure VALUES", "(?,?,?,?,?,?,?,?)"},
     [ADD_SAMPLE_WEIGHT] = {"UPDATE sample", "SET weight = weight + ? WHERE id = ?"},
     [PUT_SITE] = {"INSERT INTO site VALUES", "(NULL, ?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
@@ -254,6 +254,7 @@ void profile_put_device(struct profile_writer *writer, uint32_t id,
     put_positive(&row, device->sm_count);
     put_positive(&row, device->l2_bytes);
     put_positive(&row, device->peak_bytes_per_second);
+    put_positive(&row, device->clock_hz);
     row_end(&row);
 }
 
@@ -368,7 +369,6 @@ void profile_put_sample(struct profile_writer *writer, uint32_t id,
     put_integer(&row, MAX(sample->weight, 1));
     put_text(&row, executed_names[sample->simulation.executed]);
     put_positive(&row, sample->simulation.blocks_sampled);
-    put_text(&row, sample->simulation.limiter);
     row_end(&row);
     put_figures(writer, PUT_SAMPLE_FIGURE, id, &sample->figures);
     for (size_t i = 0; i < sample->site_count; i++)

@@ -89,6 +89,13 @@ const struct gpu *gpu_of_arch(unsigned arch)
     return nearest;
 }
 
+const struct gpu *gpu_of_device(const char *name, unsigned arch)
+{
+    if (!string_starts(name, GPU_SIMULATED_PREFIX))
+        return gpu_find(name, NULL);
+    return gpu_find(name + strlen(GPU_SIMULATED_PREFIX), NULL) ?: gpu_of_arch(arch);
+}
+
 const struct gpu_rates *gpu_rates_of_arch(unsigned arch)
 {
     const struct gpu_rates *nearest = NULL;

@@ -29,6 +29,12 @@ const struct gpu *gpu_find(const char *name, struct error *err);
 /* The GPU that stands for an architecture, or else for the nearest older one. Never NULL. */
 const struct gpu *gpu_of_arch(unsigned arch);
 
+/* A simulated device's name is this, and then a GPU's, or "device" where none was chosen. */
+#define GPU_SIMULATED_PREFIX "warpstat simulated "
+
+/* The model of a real or a simulated device, by its name. NULL if it is not listed. */
+const struct gpu *gpu_of_device(const char *name, unsigned arch);
+
 /* Memory moves a bus's width twice a clock. */
 static inline double gpu_dram_bytes_per_second(const struct gpu *gpu)
 {

@@ -35,6 +35,7 @@ struct device_record {
     int sm_count;
     int64_t l2_bytes;
     int64_t peak_bytes_per_second;
+    int64_t clock_hz;
 };
 
 enum site_kind {
@@ -132,7 +133,6 @@ enum executed { EXECUTED_NOTHING, EXECUTED_MACHINE_CODE, EXECUTED_PTX, EXECUTED_
 struct simulation_record {
     enum executed executed;
     uint64_t blocks_sampled; /* how many of the grid's blocks ran */
-    const char *limiter;     /* the busiest resource; a string that lasts as long as the process */
 };
 
 /*

@@ -50,7 +50,8 @@ CREATE TABLE device (
     arch TEXT,
     sm_count INTEGER,
     l2_bytes INTEGER,
-    peak_bytes_per_second INTEGER
+    peak_bytes_per_second INTEGER,
+    clock_hz INTEGER -- of its multiprocessors, at their fastest
 );
 
 CREATE TABLE kernel (
@@ -115,8 +116,7 @@ CREATE TABLE sample (
     ordinal INTEGER NOT NULL, -- among the shape's launches: 0 is the first, and cold
     weight INTEGER NOT NULL, -- how many launches, from that one on, gave exactly these figures
     executed TEXT,           -- what the simulator ran: machine-code or ptx
-    blocks_sampled INTEGER,  -- how many of the grid's blocks it ran
-    limiter TEXT             -- the resource that it found busiest
+    blocks_sampled INTEGER   -- how many of the grid's blocks it ran
 );
 
 CREATE TABLE kernel_figure (

@@ -291,8 +291,5 @@ class Page(Case):
             "diff", "one.db", "two.db", "three.db", "--fail-on", "registers>40", status=1
         )
         self.assertEqual(page.each(".chart figcaption"), ["registers"])
-        self.assertEqual(page.each(".column .fill", "node.offsetHeight"), [42, 84, 21])
-        self.assertEqual(
-            page.each(".column", "node.className"), ["column", "column bad", "column good"]
-        )
+        self.assertEqual(page.each(".bars .fill", "node.style.width"), ["50%", "100%", "25%"])
         self.assertEqual(page.each("#gate .tag"), ["breached"])

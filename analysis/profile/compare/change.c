@@ -4,13 +4,13 @@
 #include "analysis/profile/compare/ranges.h"
 #include "analysis/profile/compare/steps.h"
 
-static struct figure launches_per_run(const struct version *version)
+static struct figure launch_count(const struct version *version)
 {
     const struct launches *launches = version->variant->launches;
 
     if (!launches)
         return figure_missing(CAUSE_NOT_LAUNCHED);
-    return figure_bounded((double)launches->count / (double)MAX(launches->run_count, 1),
+    return figure_bounded(launches_per_run(launches),
                           launches->simulated_device ? SOURCE_SIMULATED : SOURCE_MEASURED,
                           version->cut_short ? BOUND_AT_LEAST : BOUND_EXACT);
 }
@@ -30,7 +30,7 @@ struct figure version_figure(const struct version *version, enum metric metric)
     if (!version->variant)
         return (struct figure){0};
     if (metric == METRIC_LAUNCHES)
-        return launches_per_run(version);
+        return launch_count(version);
     if (metric == METRIC_TOTAL_DURATION_NS)
         return total_duration(version);
 
@@ -46,9 +46,10 @@ static bool is_dram_traffic(enum metric metric)
     return metric == METRIC_DRAM_READ_BYTES || metric == METRIC_DRAM_WRITE_BYTES;
 }
 
-static bool is_dram_rate(enum metric metric)
+static bool is_rate(enum metric metric)
 {
-    return metric == METRIC_DRAM_BYTES_PER_SECOND || metric == METRIC_DRAM_PERCENT_OF_PEAK;
+    return metric == METRIC_DRAM_BYTES_PER_SECOND || metric == METRIC_DRAM_PERCENT_OF_PEAK ||
+           metric == METRIC_FLOOR_PERCENT_OF_DURATION;
 }
 
 static const char *timing_obstacle(const struct version *before, const struct version *after,
@@ -58,7 +59,7 @@ static const char *timing_obstacle(const struct version *before, const struct ve
 
     if (metric == METRIC_TOTAL_DURATION_NS && (before->cut_short || after->cut_short))
         return "a broken run may lack launches";
-    if ((is_dram_rate(metric) || metric == METRIC_TOTAL_DURATION_NS) &&
+    if ((is_rate(metric) || metric == METRIC_TOTAL_DURATION_NS) &&
         variant_timed_under_counters(before->variant) !=
             variant_timed_under_counters(after->variant))
         return under_counters;
@@ -146,7 +147,7 @@ static enum verdict compare_values(struct figure before, enum metric metric, dou
     struct figure after = change->figure;
     struct range was = range_stated(before), is = range_stated(after);
     bool is_noisy =
-        (after.source == SOURCE_MEASURED && metric != METRIC_LAUNCHES) || is_dram_rate(metric);
+        (after.source == SOURCE_MEASURED && metric != METRIC_LAUNCHES) || is_rate(metric);
 
     if (after.value == before.value)
         return after.bound == before.bound ? VERDICT_SAME : VERDICT_UNCLEAR;
@@ -179,15 +180,35 @@ struct change versions_change(const struct version *before, const struct version
                            figure_is_fully_simulated(after->variant, is) &&
                            variants_share_model(before->variant, after->variant);
         change.verdict = compare_values(was, metric, least_effect, &change);
+        if (cause_leaves_only_range(was.cause) || cause_leaves_only_range(is.cause))
+            change.fraction = NAN;
+        if (metric == METRIC_FLOOR_NS && change.verdict != VERDICT_SAME)
+            change.verdict = variants_judge_floors(before->variant, after->variant).verdict;
     }
     return change;
+}
+
+/* Traffic and instructions are traded for each other. One that goes against the whole is a price.
+ */
+static bool is_outweighed(struct change change, enum metric metric, struct overall overall)
+{
+    bool is_opposed = (change.verdict == VERDICT_WORSE && overall.verdict == VERDICT_BETTER) ||
+                      (change.verdict == VERDICT_BETTER && overall.verdict == VERDICT_WORSE);
+
+    return is_opposed && change.figure.source != SOURCE_COMPILED && !metric_is_timed(metric) &&
+           !metric_is_per_run(metric);
 }
 
 struct change comparison_change(const struct comparison *comparison, const struct lineage *lineage,
                                 size_t revision, enum metric metric)
 {
-    return versions_change(&lineage->versions[0], &lineage->versions[revision], metric,
-                           comparison->least_effect);
+    const struct version *version = &lineage->versions[revision];
+    struct change change =
+        versions_change(lineage->versions, version, metric, comparison->least_effect);
+
+    if (is_outweighed(change, metric, version->overall))
+        change.verdict = VERDICT_DIFFERENT;
+    return change;
 }
 
 bool change_is_noise(struct change change, double least_effect)
@@ -222,7 +243,7 @@ static bool version_has_changed(const struct comparison *comparison, const struc
         struct change change = comparison_change(comparison, lineage, revision, metric);
 
         /* A rate follows the time, which has a verdict of its own. */
-        if (is_dram_rate(metric))
+        if (is_rate(metric))
             continue;
         if (lineage_lost_or_gained(lineage, revision, metric))
             return true;

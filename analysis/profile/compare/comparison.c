@@ -139,6 +139,7 @@ bool comparison_load(struct comparison *comparison, const char *const *paths, si
             lineage->versions[i].cut_short = comparison->revisions[i].broken != NULL;
         if (!lineage_measure_times(lineage, count))
             return error_no_memory(err);
+        lineage_judge(lineage, count, comparison->least_effect);
         lineage->changed = lineage_has_changed(comparison, lineage);
     }
     return (name_revisions(comparison) && order_lineages(comparison)) || error_no_memory(err);

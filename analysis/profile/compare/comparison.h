@@ -31,6 +31,7 @@ enum pairing {
     PAIRED_ACROSS_NUMBER, /* of a lambda */
     PAIRED_ACROSS_SIGNATURE,
     PAIRED_ACROSS_TEMPLATE,
+    PAIRED_ALONE, /* each profile launched no other kernel */
     PAIRED_BY_USER,
 };
 
@@ -44,6 +45,29 @@ struct run_time {
     struct shift shift; /* from the baseline's */
 };
 
+enum verdict {
+    VERDICT_NONE, /* the baseline itself, or a side has no figure */
+    VERDICT_SAME,
+    VERDICT_BETTER,
+    VERDICT_WORSE,
+    VERDICT_DIFFERENT, /* where neither direction is worse, or a side is only a bound */
+    VERDICT_UNCLEAR,   /* within the noise, or below the least effect */
+    VERDICT_TOO_FEW_RUNS,
+    VERDICT_INCOMPARABLE,
+};
+
+/* Floors, and the times of too few runs, cannot rank revisions that are closer than this. */
+#define OVERALL_MARGIN 0.2
+
+enum basis { BASIS_NONE, BASIS_FLOOR, BASIS_FEW_RUNS, BASIS_TIME };
+
+/* Whether a launch has become better or worse, or is unclear. Zeroed, a side lacks the kernel. */
+struct overall {
+    enum verdict verdict;
+    enum basis basis;
+    const char *obstacle; /* why it is unclear, where that is not for being close */
+};
+
 /* One kernel in one revision. */
 struct version {
     const struct variant *variant;  /* NULL where the revision lacks the kernel at this shape */
@@ -52,6 +76,11 @@ struct version {
     enum time_kind time_kind;
     struct run_time launch_time, total_time; /* of the median launch, and of all launches */
     bool cut_short;                          /* its revision is broken, and may lack launches */
+    struct overall overall;                  /* against the baseline */
+
+    /* From the third revision on: against the one before. */
+    struct shift step_shift;
+    struct overall step;
 };
 
 /* One kernel through the revisions. */
@@ -83,17 +112,6 @@ bool comparison_load(struct comparison *comparison, const char *const *paths, si
                      const struct comparison_options *options, struct error *err);
 void comparison_free(struct comparison *comparison);
 
-enum verdict {
-    VERDICT_NONE, /* the baseline itself, or a side has no figure */
-    VERDICT_SAME,
-    VERDICT_BETTER,
-    VERDICT_WORSE,
-    VERDICT_DIFFERENT, /* where neither direction is worse, or a side is only a bound */
-    VERDICT_UNCLEAR,   /* within the noise, or below the least effect */
-    VERDICT_TOO_FEW_RUNS,
-    VERDICT_INCOMPARABLE,
-};
-
 struct change {
     struct figure figure; /* in this revision; it says nothing where the kernel is absent */
     enum verdict verdict;
@@ -122,7 +140,7 @@ bool lineage_lost_or_gained(const struct lineage *lineage, size_t revision, enum
 
 /* "faster", "worse", "no clear change" and so on; NULL for VERDICT_NONE. */
 const char *verdict_name(enum verdict verdict, enum metric metric);
-/* "exact", "shape", "number", "signature", "template" or "user". */
+/* "exact", "shape", "number", "signature", "template", "alone" or "user". */
 const char *pairing_name(enum pairing pairing);
 /* "warm launches" and so on; NULL for TIME_NONE. */
 const char *time_kind_name(enum time_kind kind);

@@ -66,6 +66,7 @@ struct pass {
     enum name_part name;
     unsigned details;
     const char *renamed[2];
+    enum pairing renamed_by;
     bool
         numbered_only; /* for lambdas whose code is the same, so that any two of a group may pair */
 };
@@ -110,7 +111,26 @@ static bool is_called(const struct variant *variant, const char *name)
            name_is_spelled(variant->kernel->name, name);
 }
 
-static bool takes_part(const struct candidate *candidate, const struct pass *pass, enum side side)
+/* The old name of a rename may be any that the kernel has had, such as the baseline's. */
+static bool was_called(const struct matcher *matcher, const struct candidate *candidate,
+                       const struct pass *pass)
+{
+    const struct lineage *lineage =
+        &matcher->comparison->lineages.items[candidate - matcher->candidates[EARLIER]];
+
+    if (is_called(lineage->latest, pass->renamed[EARLIER]))
+        return true;
+    if (is_called(lineage->latest, pass->renamed[LATER]))
+        return false;
+    for (const struct version *version = lineage->versions;
+         version < lineage->versions + matcher->revision; version++)
+        if (version->variant && is_called(version->variant, pass->renamed[EARLIER]))
+            return true;
+    return false;
+}
+
+static bool takes_part(const struct matcher *matcher, const struct candidate *candidate,
+                       const struct pass *pass, enum side side)
 {
     const struct variant *variant = candidate->variant;
 
@@ -118,7 +138,10 @@ static bool takes_part(const struct candidate *candidate, const struct pass *pas
         return false;
     if (pass->numbered_only)
         return variant->kernel->code_hash && variant_is_numbered(variant);
-    return !pass->renamed[side] || is_called(variant, pass->renamed[side]);
+    if (!pass->renamed[side])
+        return true;
+    return side == EARLIER ? was_called(matcher, candidate, pass)
+                           : is_called(variant, pass->renamed[LATER]);
 }
 
 static void add_field(struct text *key, const char *field)
@@ -151,7 +174,7 @@ static enum pairing pairing_of(const struct pass *pass, const struct variant *ea
                                const struct variant *later)
 {
     if (pass->renamed[EARLIER])
-        return PAIRED_BY_USER;
+        return pass->renamed_by;
     if (string_equal(earlier->kernel->name, later->kernel->name))
         return variants_share_shape(earlier, later) ? PAIRED_EXACTLY : PAIRED_ACROSS_SHAPE;
     if (pass->name == NAME_UNNUMBERED)
@@ -174,7 +197,7 @@ static void pair(struct matcher *matcher, struct candidate *earlier, struct cand
 static bool add_to_group(struct matcher *matcher, struct map *groups, const struct pass *pass,
                          enum side side, struct candidate *candidate)
 {
-    if (!takes_part(candidate, pass, side))
+    if (!takes_part(matcher, candidate, pass, side))
         return true;
     describe(&matcher->key, candidate, pass);
 
@@ -244,6 +267,31 @@ static bool run_passes(struct matcher *matcher, struct pass pass, enum name_part
     return true;
 }
 
+/* The mangled name of the only kernel that the revision launched, at any shape; or NULL. */
+static const char *lone_kernel(const struct revision *revision)
+{
+    const char *name = NULL;
+
+    array_each (variant, &revision->summary.variants) {
+        if (!variant->launches)
+            continue;
+        if (name && !string_equal(name, variant->kernel->mangled_name))
+            return NULL;
+        name = variant->kernel->mangled_name;
+    }
+    return name;
+}
+
+static bool pair_lone_kernels(struct matcher *matcher, size_t *paired)
+{
+    const struct revision *later = &matcher->comparison->revisions[matcher->revision];
+    const struct pass pass = {NAME_NONE, .renamed = {lone_kernel(later - 1), lone_kernel(later)},
+                              .renamed_by = PAIRED_ALONE};
+
+    return !pass.renamed[EARLIER] || !pass.renamed[LATER] ||
+           run_passes(matcher, pass, NAME_NONE, paired);
+}
+
 static bool list_candidates(struct matcher *matcher)
 {
     const struct comparison *comparison = matcher->comparison;
@@ -300,7 +348,8 @@ static bool pair_revision(struct comparison *comparison, size_t revision, struct
         ok = run_passes(&matcher, renames[i].pass, NAME_NONE, &renames[i].paired);
     if (ok && revision > 0)
         ok = pair_unchanged_lambdas(&matcher, &paired) &&
-             run_passes(&matcher, (struct pass){NAME_WHOLE}, NAME_STEM, &paired);
+             run_passes(&matcher, (struct pass){NAME_WHOLE}, NAME_STEM, &paired) &&
+             pair_lone_kernels(&matcher, &paired);
     ok = ok && start_lineages(&matcher);
     text_free(&matcher.key);
     arena_free(&matcher.arena);
@@ -348,6 +397,7 @@ bool comparison_pair(struct comparison *comparison, const char *const *renames, 
         parsed[i].pass = (struct pass){
             .name = NAME_ARGUMENTS,
             .renamed = {arena_strndup(arena, renames[i], equals - renames[i]), equals + 1},
+            .renamed_by = PAIRED_BY_USER,
         };
     }
     if (!parsed || arena->failed)
@@ -370,6 +420,7 @@ const char *pairing_name(enum pairing pairing)
         [PAIRED_ACROSS_NUMBER] = "number",
         [PAIRED_ACROSS_SIGNATURE] = "signature",
         [PAIRED_ACROSS_TEMPLATE] = "template",
+        [PAIRED_ALONE] = "alone",
         [PAIRED_BY_USER] = "user",
     };
 

@@ -32,6 +32,10 @@ static bool is_ruled_out(const struct variant *variant, enum metric metric)
 
 struct range range_possible(const struct variant *variant, enum metric metric, struct figure figure)
 {
+    /* The floor bounds the time. As a figure of its own, it is as sure as the counts behind it. */
+    if (metric == METRIC_FLOOR_NS && figure_known(figure) && !figure.cause)
+        figure.bound = BOUND_ESTIMATE;
+
     bool is_sampled = figure.source == SOURCE_SIMULATED && figure.bound != BOUND_EXACT &&
                       variant->launches && variant->launches->skipped_blocks;
 

@@ -16,6 +16,10 @@ bool comparison_examine_runs(struct comparison *comparison);
 /* Fills each version's time and shift. False when memory runs out. */
 bool lineage_measure_times(struct lineage *lineage, size_t revision_count);
 
+/* Fills each version's `overall` and `step`, once its times are measured. */
+void lineage_judge(struct lineage *lineage, size_t revision_count, double least_effect);
+struct overall variants_judge_floors(const struct variant *before, const struct variant *after);
+
 /* The version's figure, which says nothing where it has no variant. */
 struct figure version_figure(const struct version *version, enum metric metric);
 struct change versions_change(const struct version *before, const struct version *after,

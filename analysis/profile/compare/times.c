@@ -74,7 +74,7 @@ static bool measure(struct run_values *values, const struct run_values *baseline
 bool lineage_measure_times(struct lineage *lineage, size_t revision_count)
 {
     unsigned shared_kinds = ~0U;
-    struct run_values first_medians, first_totals, medians, totals;
+    struct run_values first_medians, first_totals, last_medians, medians, totals;
 
     for (size_t i = 0; i < revision_count; i++) {
         unsigned kinds = kinds_of(&lineage->versions[i]);
@@ -95,6 +95,11 @@ bool lineage_measure_times(struct lineage *lineage, size_t revision_count)
         if (!measure(&medians, alike ? &first_medians : NULL, &version->launch_time) ||
             !measure(&totals, i > 0 ? &first_totals : NULL, &version->total_time))
             return false;
+        if (i > 1 && medians.count && last_medians.count &&
+            !shift_estimate(last_medians.ns, last_medians.count, medians.ns, medians.count,
+                            &version->step_shift))
+            return false;
+        last_medians = medians;
         if (i == 0) {
             first_medians = medians;
             first_totals = totals;

@@ -136,7 +136,7 @@ static CUresult get_name(char *name, int size)
     if (driver_settings.name)
         snprintf(name, (size_t)size, "%s", driver_settings.name);
     else
-        snprintf(name, (size_t)size, "warpstat simulated %s",
+        snprintf(name, (size_t)size, GPU_SIMULATED_PREFIX "%s",
                  driver_settings.gpu ? driver_settings.gpu->name : "device");
     return CUDA_SUCCESS;
 }

@@ -71,6 +71,7 @@ static uint32_t device_id(unsigned device)
                .sm_count = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device),
                .l2_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, device),
                .peak_bytes_per_second = -1,
+               .clock_hz = attribute(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, device) * 1000LL,
            });
 }
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "profiler/formats/csv.h"
-#include "profiler/views/diff/sheet.h"
+#include "profiler/views/diff/verdicts.h"
 #include "profiler/views/report/json.h"
 
 #define JSON_FORMAT_VERSION 1
@@ -64,6 +64,22 @@ static void write_change(struct json *json, enum metric metric, struct change ch
     json_end_object(json);
 }
 
+/* `keys` are for the verdict, its basis and its reason. */
+static void write_overall(struct json *json, const char *const keys[3], struct overall overall,
+                          const struct version *before, const struct version *after)
+{
+    struct text reason = {0};
+
+    if (overall.verdict == VERDICT_NONE)
+        return;
+    json_string(json, keys[0], overall_name(overall));
+    if (overall_basis_name(overall))
+        json_string(json, keys[1], overall_basis_name(overall));
+    overall_add_reason(&reason, overall, before, after);
+    json_string(json, keys[2], text_string(&reason));
+    text_free(&reason);
+}
+
 static void write_version(struct json *json, const struct comparison *comparison,
                           const struct lineage *lineage, size_t revision)
 {
@@ -75,7 +91,17 @@ static void write_version(struct json *json, const struct comparison *comparison
     json_string(json, "arch", variant->arch);
     if (revision > 0 && lineage->versions[0].variant)
         json_string(json, "pairing", pairing_name(version->pairing));
+    if (revision > 0) {
+        write_overall(json, (const char *[]){"overall", "overall_basis", "overall_reason"},
+                      version->overall, lineage->versions, version);
+        write_overall(json, (const char *[]){"step", "step_basis", "step_reason"}, version->step,
+                      version - 1, version);
+    }
     if (variant->launches) {
+        const struct floor *floor = &variant->launches->floor;
+
+        if (floor_is_known(floor))
+            json_string(json, "limiter", floor_resource_name(floor, floor->busiest));
         write_shape(json, "grid", variant->launches->grid);
         write_shape(json, "block", variant->launches->block);
         json_number(json, "launches", (double)variant->launches->count);

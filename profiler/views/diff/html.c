@@ -2,9 +2,11 @@
 #include <math.h>
 
 #include "profiler/formats/html.h"
-#include "profiler/views/diff/sheet.h"
+#include "profiler/views/diff/roofline.h"
+#include "profiler/views/diff/verdicts.h"
+#include "profiler/views/report/floor.h"
 
-extern const char diff_js[];
+extern const char diff_js[], roofline_js[];
 
 static void say_remark(struct output *out, const char *remark)
 {
@@ -17,6 +19,27 @@ static void say_named(struct output *out, const char *name, const char *remark)
     html_text(out->context, "name", name);
     html_text(out->context, "text", remark);
     json_end_object(out->context);
+}
+
+static void write_verdict_cell(struct json *json, const char *key, struct cell cell)
+{
+    json_object(json, key);
+    json_string(json, "text", cell.text);
+    html_style(json, cell.style);
+    json_end_object(json);
+}
+
+static void write_verdict(struct output *out, const struct verdict_line *line)
+{
+    struct json *json = out->context;
+
+    json_object(json, NULL);
+    html_text(json, "kernel", line->kernel);
+    html_text(json, "revision", line->revision);
+    write_verdict_cell(json, "overall", line->overall);
+    write_verdict_cell(json, "step", line->step);
+    html_text(json, "reason", line->reason);
+    json_end_object(json);
 }
 
 static void write_revisions(struct json *json, const struct sheet *sheet)
@@ -106,6 +129,15 @@ static void write_kernel(struct output *out, const struct sheet *sheet,
     for (size_t row = 0; row < row_count; row++)
         write_row(json, sheet, lineage, rows[row]);
     json_end_array(json);
+    json_array(json, "versions");
+    for (size_t i = 0; i < sheet->comparison->revision_count; i++) {
+        json_object(json, NULL);
+        if (lineage->versions[i].variant)
+            floor_write_html(json, lineage->versions[i].variant);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    roofline_write_html(json, sheet->comparison, lineage);
     json_array(json, "remarks");
     sheet_remarks(sheet, lineage, out, say_remark);
     json_end_array(json);
@@ -120,6 +152,9 @@ void sheet_write_html(struct output *out, const struct sheet *sheet)
     html_begin(&json, out);
     out->context = &json;
     write_revisions(&json, sheet);
+    json_array(&json, "verdicts");
+    sheet_verdicts(sheet, out, write_verdict);
+    json_end_array(&json);
     write_rules(&json, sheet);
     json_array(&json, "kernels");
     sheet_tables(sheet, out, write_kernel);
@@ -130,6 +165,6 @@ void sheet_write_html(struct output *out, const struct sheet *sheet)
     json_array(&json, "notes");
     sheet_remarks(sheet, NULL, out, say_remark);
     json_end_array(&json);
-    html_end(&json, diff_js);
+    html_end(&json, (const char *[]){roofline_js, diff_js, NULL});
     out->context = NULL;
 }

@@ -1,8 +1,9 @@
-/* GitHub-flavoured Markdown for a pull request: the rules first, then a table for each kernel. */
+/* GitHub-flavoured Markdown for a pull request: verdicts and rules, then a table for each kernel.
+ */
 #include <ctype.h>
 
 #include "profiler/formats/safe_text.h"
-#include "profiler/views/diff/sheet.h"
+#include "profiler/views/diff/verdicts.h"
 
 /* Entities leave nothing for Markdown or HTML to act on, in a table or out of one. */
 static void write_text(struct output *out, const char *string)
@@ -105,12 +106,30 @@ static void write_kernel(struct output *out, const struct sheet *sheet,
     text_free(&setting);
 }
 
+static void write_verdict(struct output *out, const struct verdict_line *line)
+{
+    if (*line->kernel) {
+        output_add(out, "- ");
+        write_code(out, line->kernel);
+        output_add(out, "\n");
+    }
+    output_add(out, "  - ");
+    write_code(out, line->revision);
+    output_printf(out, " **%s**: ", *line->overall.text ? line->overall.text : "new");
+    write_text(out, line->reason);
+    if (*line->step.text)
+        output_printf(out, "; against the previous revision, **%s**", line->step.text);
+    output_add(out, "\n");
+}
+
 static void write_revisions(struct output *out, const struct sheet *sheet)
 {
     struct text text = {0};
 
     sheet_add_headline(&text, sheet);
     output_printf(out, "### warpstat: %s\n\n", text_string(&text));
+    if (sheet_verdicts(sheet, out, write_verdict))
+        output_add(out, "\nRevisions:\n\n");
     for (size_t i = 0; i < sheet->comparison->revision_count; i++) {
         text_clear(&text);
         sheet_add_origin(&text, &sheet->comparison->revisions[i]);

@@ -10,8 +10,9 @@
 
 /* Shown whenever they are known, in this order; the others follow where they have changed. */
 static const enum metric leading[] = {
-    METRIC_DURATION_NS,      METRIC_REGISTERS,       METRIC_SPILL_STORE_BYTES,
-    METRIC_SHARED_CONFLICTS, METRIC_DRAM_READ_BYTES, METRIC_DRAM_BYTES_PER_SECOND,
+    METRIC_DURATION_NS,           METRIC_FLOOR_NS,         METRIC_REGISTERS,
+    METRIC_SPILL_STORE_BYTES,     METRIC_SHARED_CONFLICTS, METRIC_DRAM_READ_BYTES,
+    METRIC_DRAM_BYTES_PER_SECOND,
 };
 
 /* They qualify or add up other figures, and would only repeat those figures' changes. */
@@ -20,6 +21,14 @@ static const bool supporting[METRIC_COUNT] = {
     [METRIC_DRAM_BYTES_LOW] = true,
     [METRIC_DRAM_BYTES_HIGH] = true,
     [METRIC_OCCUPANCY_BLOCK_THREADS] = true,
+    [METRIC_FP32_INSTRUCTIONS] = true,
+    [METRIC_FP64_INSTRUCTIONS] = true,
+    [METRIC_INTEGER_MULTIPLY_INSTRUCTIONS] = true,
+    [METRIC_LOGIC_INSTRUCTIONS] = true,
+    [METRIC_SPECIAL_INSTRUCTIONS] = true,
+    [METRIC_TENSOR_FP32_FMAS] = true,
+    [METRIC_L2_READ_SECTORS] = true,
+    [METRIC_L2_WRITE_SECTORS] = true,
 };
 
 bool sheet_name_kernels(struct sheet *sheet, struct arena *arena)
@@ -122,19 +131,27 @@ static struct units fraction_text(double fraction)
     return result;
 }
 
-struct cell sheet_change_cell(const struct sheet *sheet, enum metric metric, struct change change)
+enum style verdict_style(enum verdict verdict)
 {
     static const enum style styles[] = {
         [VERDICT_BETTER] = STYLE_GOOD,          [VERDICT_WORSE] = STYLE_BAD,
         [VERDICT_UNCLEAR] = STYLE_DIM,          [VERDICT_TOO_FEW_RUNS] = STYLE_DIM,
         [VERDICT_INCOMPARABLE] = STYLE_WARNING,
     };
-    struct cell cell = {.style = styles[change.verdict]};
+
+    return styles[verdict];
+}
+
+/* A ratio of floors would read as a speed-up, which they cannot predict. */
+struct cell sheet_change_cell(const struct sheet *sheet, enum metric metric, struct change change)
+{
+    struct cell cell = {.style = verdict_style(change.verdict)};
     struct text text = {0};
 
     if (change.verdict == VERDICT_NONE || change.verdict == VERDICT_SAME)
         return cell;
-    if (isfinite(change.fraction) && (change.fraction != 0 || metric_is_timed(metric)))
+    if (isfinite(change.fraction) && metric != METRIC_FLOOR_NS &&
+        (change.fraction != 0 || metric_is_timed(metric)))
         text_add(&text, fraction_text(change.fraction).text);
     if (change.verdict != VERDICT_DIFFERENT || !text.length)
         text_printf(&text, "%s%s", text.length ? " " : "", verdict_name(change.verdict, metric));

@@ -26,6 +26,7 @@ bool sheet_has_table(const struct sheet *sheet, const struct lineage *lineage);
 size_t sheet_rows(const struct sheet *sheet, const struct lineage *lineage,
                   enum metric rows[METRIC_COUNT]);
 
+enum style verdict_style(enum verdict verdict);
 struct cell sheet_value_cell(enum metric metric, struct figure figure);
 struct cell sheet_change_cell(const struct sheet *sheet, enum metric metric, struct change change);
 const char *sheet_outcome_text(enum outcome outcome);

@@ -1,7 +1,52 @@
 #include "profiler/formats/table.h"
-#include "profiler/views/diff/sheet.h"
+#include "profiler/views/diff/verdicts.h"
 
 #define LEAST_COLUMN_WIDTH 12
+
+static void add_verdict(struct output *out, const struct verdict_line *line)
+{
+    struct table *table = out->context;
+
+    table_add(table, STYLE_BOLD, line->kernel);
+    table_add(table, line->overall.style, line->overall.text);
+    table_add(table, STYLE_PLAIN, line->reason);
+}
+
+/* In a ladder, a kernel's name and the headings stand above its revisions. */
+static void add_step(struct output *out, const struct verdict_line *line)
+{
+    struct table *table = out->context;
+
+    if (*line->kernel) {
+        table_add(table, STYLE_BOLD, line->kernel);
+        table_add(table, STYLE_DIM, "vs first");
+        table_add(table, STYLE_DIM, "vs previous");
+        table_end_row(table);
+    }
+    table_printf(table, STYLE_PLAIN, "  %s", line->revision);
+    table_add(table, line->overall.style, line->overall.text);
+    table_add(table, line->step.style, line->step.text);
+    table_add(table, STYLE_PLAIN, line->reason);
+}
+
+static void write_verdicts(struct output *out, const struct sheet *sheet)
+{
+    bool is_ladder = sheet->comparison->revision_count > 2;
+    struct table table = {.indent = 2};
+
+    table_add_column(&table, (struct table_column){.least_width = 2 * LEAST_COLUMN_WIDTH});
+    table_add_column(&table, (struct table_column){0});
+    if (is_ladder)
+        table_add_column(&table, (struct table_column){0});
+    table_add_column(&table, (struct table_column){.wraps = true});
+    out->context = &table;
+    if (sheet_verdicts(sheet, out, is_ladder ? add_step : add_verdict)) {
+        table_print(&table, out);
+        output_add(out, "\n");
+    }
+    out->context = NULL;
+    table_free(&table);
+}
 
 static void write_revisions(struct output *out, const struct sheet *sheet)
 {
@@ -11,6 +56,7 @@ static void write_revisions(struct output *out, const struct sheet *sheet)
 
     sheet_add_headline(&text, sheet);
     output_wrapped(out, 0, text_string(&text));
+    write_verdicts(out, sheet);
     table_add_column(&table, (struct table_column){.least_width = 2 * LEAST_COLUMN_WIDTH});
     table_add_column(&table, (struct table_column){.wraps = true});
     for (size_t i = 0; i < comparison->revision_count; i++) {

@@ -264,6 +264,23 @@ struct cell cell_peak(const struct variant *variant)
     return keyed(percent.value, cell_printf(STYLE_PLAIN, "%s", units_percent(percent.value).text));
 }
 
+struct cell cell_busiest(const struct variant *variant)
+{
+    struct figure percent = variant_figure(variant, METRIC_FLOOR_PERCENT_OF_DURATION);
+
+    if (!variant->launches || !floor_is_known(&variant->launches->floor))
+        return missing;
+
+    const struct floor *floor = &variant->launches->floor;
+    const char *name = floor_resource_name(floor, floor->busiest);
+
+    if (figure_known(percent))
+        return keyed(percent.value, cell_printf(STYLE_PLAIN, MARK_SIMULATED "%s %s", name,
+                                                units_percent(percent.value).text));
+    return keyed(floor_ns(floor), cell_printf(STYLE_PLAIN, MARK_SIMULATED "%s >=%s", name,
+                                              units_duration(floor_ns(floor)).text));
+}
+
 struct cell cell_slowest_rank(const struct variant *variant)
 {
     const struct launches *launches = variant->launches;

@@ -36,6 +36,8 @@ struct cell cell_conflicts(const struct variant *variant);
 /* The rate; without a time, the bytes of a launch. */
 struct cell cell_dram(const struct variant *variant);
 struct cell cell_peak(const struct variant *variant);
+/* The resource, and how much of the time it explains; without a time, the floor. */
+struct cell cell_busiest(const struct variant *variant);
 struct cell cell_slowest_rank(const struct variant *variant);
 
 /* What the sites of one line cost: "~1,048,576 wavefronts, 32x ideal". */

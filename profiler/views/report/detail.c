@@ -3,6 +3,7 @@
 
 #include "profiler/formats/table.h"
 #include "profiler/views/report/cells.h"
+#include "profiler/views/report/floor.h"
 
 #define INDENT 2
 #define MOST_LISTED_RANKS 16
@@ -194,6 +195,7 @@ void view_write_detail(struct output *out, const struct summary *summary,
 {
     write_identity(out, variant);
     write_figures(out, variant);
+    floor_write_table(out, variant);
     if (variant->launches && variant->launches->rank_count > 1)
         write_ranks(out, variant->launches);
     write_lines(out, summary, variant, sources);

@@ -5,6 +5,7 @@
 
 #include "analysis/profile/timeline.h"
 #include "profiler/formats/html.h"
+#include "profiler/views/report/floor.h"
 #include "profiler/views/report/layout.h"
 #include "profiler/views/report/prose.h"
 
@@ -268,6 +269,7 @@ static void write_kernel(struct page *page, size_t row)
         write_cell(json, NULL, page->layout.columns.items[i].cell(variant));
     json_end_array(json);
     write_rate(page, variant);
+    floor_write_html(json, variant);
     write_findings(page, variant);
     write_figures(json, variant);
     write_lines(page, variant);
@@ -393,7 +395,7 @@ static void write_page(struct page *page, struct output *out)
     write_timeline(page);
     write_ranges(page);
     write_notes(page);
-    html_end(json, report_js);
+    html_end(json, (const char *[]){report_js, NULL});
 }
 
 bool view_write_html(struct output *out, const struct view *view, struct error *err)

@@ -119,6 +119,24 @@ static void write_ranks(struct json *json, const struct rank_times *ranks, size_
     json_end_array(json);
 }
 
+static void write_floor(struct json *json, const struct floor *floor)
+{
+    enum resource ranked[RESOURCE_COUNT];
+    size_t count = floor_rank(floor, ranked);
+
+    if (count == 0)
+        return;
+    json_string(json, "limiter", floor_resource_name(floor, floor->busiest));
+    json_array(json, "resources");
+    for (size_t i = 0; i < count; i++) {
+        json_line_object(json, NULL);
+        json_string(json, "name", floor_resource_name(floor, ranked[i]));
+        json_number(json, "floor_ns", floor->ns[ranked[i]]);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void write_launches(struct json *json, const struct launches *launches)
 {
     json_integer(json, "dynamic_shared_bytes", launches->dynamic_shared_bytes);
@@ -128,7 +146,7 @@ static void write_launches(struct json *json, const struct launches *launches)
     json_number(json, "launches_sampled", (double)launches->sampled);
     optional_string(json, "executed", executed_names[launches->simulation.executed]);
     optional_integer(json, "blocks_sampled", (int64_t)launches->simulation.blocks_sampled, 1);
-    optional_string(json, "limiter", launches->simulation.limiter);
+    write_floor(json, &launches->floor);
     if (launches->time_share > 0)
         json_number(json, "time_share", launches->time_share);
     write_spread(json, "traced", &launches->traced);
@@ -301,6 +319,7 @@ static void write_devices(struct json *json, const struct profile *profile)
         optional_integer(json, "sm_count", record->sm_count, 1);
         optional_integer(json, "l2_bytes", record->l2_bytes, 1);
         optional_integer(json, "peak_bytes_per_second", record->peak_bytes_per_second, 1);
+        optional_integer(json, "clock_hz", record->clock_hz, 1);
         json_end_object(json);
     }
     json_end_array(json);

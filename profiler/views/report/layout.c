@@ -30,6 +30,7 @@ static const struct candidate {
     {{{"bank conflicts"}, cell_conflicts}, IF_LAUNCHED},
     {{{"DRAM"}, cell_dram}, IF_LAUNCHED},
     {{{"peak", .right = true, .drop_order = 5}, cell_peak}},
+    {{{"busiest", .drop_order = 2}, cell_busiest}},
 };
 
 static const char *version_of(const struct variant *variant, const struct variant *twin,

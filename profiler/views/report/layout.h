@@ -5,7 +5,7 @@
 #include "profiler/views/report/cells.h"
 #include "profiler/views/report/view.h"
 
-#define LAYOUT_MOST_COLUMNS 11
+#define LAYOUT_MOST_COLUMNS 12
 
 struct kernel_column {
     struct table_column format;

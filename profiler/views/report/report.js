@@ -106,11 +106,18 @@ function annotatedSource({lines, lines_cut: cut}) {
   return el('div', el('div.source', lines.map(line => sourceLine(line, costliest))), rest);
 }
 
+function floorBars({summary, resources}) {
+  return el('figure.chart.floor', el('figcaption', "each resource's least time"),
+    el('div.rates', resources.map(({name, time, share}) =>
+      [el('span', name), el('div', bar(share, true)), el('span.right', `~${time}`)])),
+    el('p.caption', summary));
+}
+
 function choose(index) {
   const kernel = data.kernels[index];
   rows.forEach((row, other) => row.node.classList.toggle('chosen', other === index));
   kernelPanel.replaceChildren(el('h3', kernel.name), el('p.dim', kernel.about),
-    el('div.kernel', annotatedSource(kernel),
+    el('div.kernel', el('div', kernel.floor && floorBars(kernel.floor), annotatedSource(kernel)),
       el('table.figures', el('tbody', kernel.figures.map(([metric, value, source]) =>
         el('tr', {title: data.metrics[metric].meaning}, el('td', data.metrics[metric].key),
           el('td.right', value), el('td.dim', source)))))));
