@@ -21,5 +21,5 @@ endfunction()
 
 warpstat_vector_build(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-    warpstat_vector_build(avx2 -DLANES_AVX2 -mavx2 -mfma -mbmi -mbmi2 -mpopcnt -mtune=haswell)
+    warpstat_vector_build(avx2 -DLANES_AVX2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -mpopcnt -mtune=haswell)
 endif()

@@ -46,6 +46,25 @@ static bool check_shape(const struct sim_kernel_info *info, const struct sim_lau
     return launch->vectors < SIM_VECTORS_COUNT || error_set(err, "unknown vector instructions");
 }
 
+static bool divide_into_clusters(struct run *run, const struct sim_kernel *kernel,
+                                 struct error *err)
+{
+    const uint32_t *grid = run->launch->grid;
+    const uint32_t *size = run->launch->cluster[0] ? run->launch->cluster : kernel->cluster;
+
+    run->has_clusters = size[0] != 0;
+    run->cluster_blocks = 1;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        run->cluster[axis] = MAX(size[axis], 1);
+        run->grid[axis] = grid[axis] / run->cluster[axis];
+        if (grid[axis] % run->cluster[axis] ||
+            run->cluster[axis] > MAX_CLUSTER_BLOCKS / run->cluster_blocks)
+            return error_set(err, "its clusters cannot be %u x %u x %u", size[0], size[1], size[2]);
+        run->cluster_blocks *= run->cluster[axis];
+    }
+    return true;
+}
+
 static bool refuse(const struct sim_kernel *kernel, struct sim_result *result,
                    enum sim_outcome outcome)
 {
@@ -102,12 +121,13 @@ static bool open_traffic(struct run *run)
 {
     const struct sim_launch *launch = run->launch;
     const struct executable *executable = run->executable;
+    uint64_t resident_blocks =
+        (uint64_t)MAX(launch->multiprocessors, 1) * MAX(launch->blocks_per_multiprocessor, 1);
 
     run->traffic = (struct traffic){
-        .grid = {launch->grid[0], launch->grid[1], launch->grid[2]},
-        .block_warps = run->block_warps,
-        .resident_blocks =
-            (uint64_t)MAX(launch->multiprocessors, 1) * MAX(launch->blocks_per_multiprocessor, 1),
+        .grid = {run->grid[0], run->grid[1], run->grid[2]},
+        .block_warps = run->block_warps * run->cluster_blocks,
+        .resident_blocks = MAX(resident_blocks / run->cluster_blocks, 1),
         .l2_bytes = launch->l2_bytes ?: BOUNDLESS_L2_BYTES,
         .rules = calloc(executable->sites.count + 1, sizeof *run->traffic.rules),
         .site_count = executable->sites.count,
@@ -140,10 +160,11 @@ static bool plan(struct run *run)
         run->shared_bytes = ROUND_UP(run->shared_bytes, WIDEST_SHARED_LOAD_BYTES);
     if (launch->addresses_only)
         run->shared_bytes = ROUND_UP(run->shared_bytes, SHARED_ALLOCATION_UNIT);
-    run->block_count = run->result->blocks;
+    run->block_count = grid_blocks(run->grid);
     if (launch->sample_blocks && !must_run_all &&
-        (launch->sample_blocks < run->block_count || launch->instruction_budget)) {
-        if (!sample_choose(&run->sample, launch->grid, launch->sample_blocks))
+        (launch->sample_blocks < run->result->blocks || launch->instruction_budget)) {
+        if (!sample_choose(&run->sample, run->grid,
+                           DIVIDE_UP(launch->sample_blocks, run->cluster_blocks)))
             return false;
         run->block_count = run->sample.count;
     }
@@ -204,7 +225,7 @@ static void sum_workers(struct run *run)
 
     result->warp_instructions = result->blocks_run = 0;
     for (unsigned i = 0; i < run->worker_count; i++)
-        result->blocks_run += meter_blocks_finished(&run->meters[i]);
+        result->blocks_run += meter_blocks_finished(&run->meters[i]) * run->cluster_blocks;
     if (result->outcome == SIM_OVER_BUDGET && run->sample.blocks && result->blocks_run)
         result->outcome = SIM_FINISHED;
     if (result->outcome == SIM_FINISHED) {
@@ -280,11 +301,12 @@ static bool run_kernel(struct sim_kernel *kernel, const struct sim_launch *launc
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };
 
-    if (!check_shape(&kernel->info, launch, &result->message))
+    if (!check_shape(&kernel->info, launch, &result->message) ||
+        !divide_into_clusters(&run, kernel, &result->message))
         return refuse(kernel, result, SIM_INVALID_LAUNCH);
     result->blocks = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
-    run.executable =
-        kernel_executable(kernel, launch->vectors, launch->addresses_only, &result->message);
+    run.executable = kernel_executable(kernel, launch->vectors, launch->addresses_only,
+                                       run.cluster_blocks > 1, &result->message);
     if (!run.executable)
         return refuse(kernel, result, SIM_UNSUPPORTED);
 

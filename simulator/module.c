@@ -45,10 +45,11 @@ void sim_module_free(struct sim_module *module)
     if (!module)
         return;
     array_each (kernel, &module->kernels)
-        for (unsigned vectors = 0; vectors < SIM_VECTORS_COUNT; vectors++) {
-            executable_free(kernel->executables[vectors][false]);
-            executable_free(kernel->executables[vectors][true]);
-        }
+        for (unsigned vectors = 0; vectors < SIM_VECTORS_COUNT; vectors++)
+            for (unsigned goal = 0; goal < 2; goal++) {
+                executable_free(kernel->executables[vectors][goal][false]);
+                executable_free(kernel->executables[vectors][goal][true]);
+            }
     if (module->front_end->free)
         module->front_end->free(module);
     array_free(&module->kernels);
@@ -102,7 +103,7 @@ const struct sim_kernel_info *sim_kernel_info(const struct sim_kernel *kernel)
 }
 
 static struct executable *prepare(const struct sim_kernel *kernel, enum sim_vectors vectors,
-                                  bool addresses_only, struct error *err)
+                                  bool addresses_only, bool in_clusters, struct error *err)
 {
     const struct sim_module *module = kernel->module;
     struct executable *executable = malloc(sizeof *executable);
@@ -112,7 +113,9 @@ static struct executable *prepare(const struct sim_kernel *kernel, enum sim_vect
         return NULL;
     }
     *executable = (struct executable){
-        .ir = {.symbols = module->symbols.items, .symbol_count = module->symbols.count},
+        .ir = {.symbols = module->symbols.items,
+               .symbol_count = module->symbols.count,
+               .in_clusters = in_clusters},
         .name = kernel->info.name,
         .addresses_only = addresses_only,
     };
@@ -124,17 +127,13 @@ static struct executable *prepare(const struct sim_kernel *kernel, enum sim_vect
 }
 
 const struct executable *kernel_executable(struct sim_kernel *kernel, enum sim_vectors vectors,
-                                           bool addresses_only, struct error *err)
+                                           bool addresses_only, bool in_clusters, struct error *err)
 {
-    struct executable **kept = &kernel->executables[vectors][addresses_only];
+    struct executable **kept = &kernel->executables[vectors][addresses_only][in_clusters];
 
-    if (kernel->cluster[0] > 1 || kernel->cluster[1] > 1 || kernel->cluster[2] > 1) {
-        error_format(err, "the simulator does not support clusters of blocks");
-        return NULL;
-    }
     pthread_mutex_lock(&kernel->module->lock);
     if (!*kept)
-        *kept = prepare(kernel, vectors, addresses_only, err);
+        *kept = prepare(kernel, vectors, addresses_only, in_clusters, err);
 
     const struct executable *executable = *kept;
 
@@ -144,8 +143,9 @@ const struct executable *kernel_executable(struct sim_kernel *kernel, enum sim_v
 
 bool sim_kernel_can_run(struct sim_kernel *kernel, bool addresses_only, struct error *why)
 {
+    bool in_clusters = kernel->cluster[0] > 1 || kernel->cluster[1] > 1 || kernel->cluster[2] > 1;
     const struct executable *executable =
-        kernel_executable(kernel, SIM_VECTORS_BEST, addresses_only, why);
+        kernel_executable(kernel, SIM_VECTORS_BEST, addresses_only, in_clusters, why);
 
     if (executable && executable->unsupported)
         return error_set(why, "the simulator does not support %.200s", executable->unsupported);

@@ -12,8 +12,8 @@ struct sim_kernel {
     struct sim_kernel_info info;
     uint32_t cluster[3]; /* zeros unless the kernel fixes its cluster's shape */
     bool is_described;
-    struct executable
-        *executables[SIM_VECTORS_COUNT][2]; /* then by whether only addresses matter */
+    /* Then by whether only addresses matter, and whether clusters have several blocks. */
+    struct executable *executables[SIM_VECTORS_COUNT][2][2];
 };
 
 /* Each is called under the module's lock. All but `lower` may be NULL. */
@@ -46,4 +46,5 @@ struct sim_module *module_finish(struct sim_module *module, bool is_filled, stru
 
 /* Prepares the kernel if this is its first such launch. It keeps the result. NULL on failure. */
 const struct executable *kernel_executable(struct sim_kernel *kernel, enum sim_vectors vectors,
-                                           bool addresses_only, struct error *err);
+                                           bool addresses_only, bool in_clusters,
+                                           struct error *err);

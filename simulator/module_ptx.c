@@ -24,6 +24,8 @@ static bool lower(const struct sim_kernel *kernel, struct ir_kernel *lowered, st
 {
     const struct ptx_code *code = kernel->module->code;
 
+    if (lowered->in_clusters)
+        return error_set(err, "the simulator runs clusters of blocks only from machine code");
     return ptx_lower(code->ptx, code->ptx->functions[kernel->number], code->variable_numbers,
                      lowered, err);
 }

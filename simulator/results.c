@@ -99,6 +99,11 @@ bool results_gather(struct run *run)
         result->has_polled |= run->workers[i].polling_loop != NULL;
         if (name && (!result->unmodelled || strcmp(name, result->unmodelled) < 0))
             result->unmodelled = name;
+        for (unsigned traffic = 0; traffic < SIM_TRAFFIC_COUNT; traffic++)
+            if (run->workers[i].has_unpriced[traffic]) {
+                result->bounds[traffic] = SIM_AT_LEAST;
+                result->has_unpriced = true;
+            }
     }
 
     uint32_t *numbers = calloc(run->executable->sites.count + 1, sizeof *numbers);

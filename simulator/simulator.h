@@ -151,6 +151,7 @@ struct sim_launch {
     uint32_t dynamic_shared_bytes;
     const void *parameters; /* packed: sim_kernel_info's parameter_bytes of them */
     bool cooperative;
+    uint32_t cluster[3]; /* in blocks; zeros for the kernel's own, if it has any */
     struct sim_memory *memory;
 
     uint64_t l2_bytes;                  /* 0: it keeps everything */
@@ -327,6 +328,7 @@ struct sim_result {
     struct sim_counts totals[SIM_TRAFFIC_COUNT]; /* the sites' sums */
     enum sim_bound bounds[SIM_TRAFFIC_COUNT];
     const char *unmodelled; /* a memory instruction that ran uncounted, or NULL */
+    bool has_unpriced;      /* shared traffic whose cost has no measured rule, so it is left out */
 
     double work[SIM_WORK_COUNT]; /* for the whole grid, with what `addresses_only` skips */
     bool has_polled;             /* in a loop, which a GPU would run more or less often */

@@ -52,7 +52,7 @@ static enum cause why_inexact(const struct sim_result *result, enum sim_traffic 
 {
     if (result->bounds[traffic] == SIM_EXACT)
         return CAUSE_NONE;
-    if (result->bounds[traffic] == SIM_AT_LEAST && result->unmodelled)
+    if (result->bounds[traffic] == SIM_AT_LEAST && (result->unmodelled || result->has_unpriced))
         return CAUSE_UNCOUNTED_ACCESS;
     if (result->is_ptx && (result->bounds[traffic] == SIM_AT_LEAST || !result->sampled))
         return CAUSE_RAN_PTX;

@@ -51,8 +51,7 @@ struct launch_attributes arguments_read_attributes(const struct launch_call *cal
         if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
             attributes.cooperative = value->cooperative;
         if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-            attributes.clustered =
-                value->clusterDim.x > 1 || value->clusterDim.y > 1 || value->clusterDim.z > 1;
+            memcpy(attributes.cluster, &value->clusterDim, sizeof attributes.cluster);
     }
     return attributes;
 }

@@ -12,7 +12,8 @@ bool arguments_pack(const struct launch_call *call, const struct sim_kernel_info
 
 /* Those that change what a kernel computes. */
 struct launch_attributes {
-    bool cooperative, clustered;
+    bool cooperative;
+    uint32_t cluster[3]; /* zeros where the launch names none */
 };
 
 struct launch_attributes arguments_read_attributes(const struct launch_call *call);

@@ -210,6 +210,7 @@ static void simulate(void *argument)
 
 static struct sim_launch plan_launch(const struct launch_call *call)
 {
+    struct launch_attributes attributes = arguments_read_attributes(call);
     uint64_t blocks = recorder_settings()->sample_blocks;
 
     blocks = blocks ? MIN(blocks, UINT32_MAX) : SHADOW_BLOCKS;
@@ -217,7 +218,8 @@ static struct sim_launch plan_launch(const struct launch_call *call)
         .grid = {call->shape.grid[0], call->shape.grid[1], call->shape.grid[2]},
         .block = {call->shape.block[0], call->shape.block[1], call->shape.block[2]},
         .dynamic_shared_bytes = call->shape.dynamic_shared_bytes,
-        .cooperative = arguments_read_attributes(call).cooperative,
+        .cooperative = attributes.cooperative,
+        .cluster = {attributes.cluster[0], attributes.cluster[1], attributes.cluster[2]},
         .threads = 1,
         .sample_blocks = blocks,
         .addresses_only = true,
@@ -286,10 +288,6 @@ struct shadow *shadow_simulate(const struct launch_call *call, const struct devi
     }
     if (!run_on_worker(shadow, call->context, learn_parameters))
         return failed_with(shadows.stopped_by);
-    if (!shadow->failure && arguments_read_attributes(call).clustered) {
-        shadow->failure = CAUSE_SHADOW_UNSUPPORTED;
-        error_format(&shadow->detail, "The launch groups its blocks into clusters.");
-    }
     if (!shadow->failure)
         copy_arguments(shadow, call);
     if (!shadow->failure && !run_on_worker(shadow, call->context, simulate))

@@ -14,6 +14,10 @@ static enum bound bound_of_sum(struct figure a, struct figure b)
         return BOUND_ESTIMATE;
     if (a.bound == BOUND_EXACT || a.bound == b.bound)
         return b.bound;
+    /* What one part leaves out may be far more than the other part's error. */
+    if ((a.bound == BOUND_AT_LEAST && b.bound == BOUND_ESTIMATE) ||
+        (a.bound == BOUND_ESTIMATE && b.bound == BOUND_AT_LEAST))
+        return BOUND_AT_LEAST;
     return b.bound == BOUND_EXACT ? a.bound : BOUND_ESTIMATE;
 }
 

@@ -16,6 +16,14 @@
 #define MAX_LOCAL_BYTES (512 * KIB) /* a GPU's limit for one thread */
 #define RESERVED_SHARED_BYTES 1024  /* the driver's, ahead of a block's own */
 
+/*
+ * Above these bits, a shared address says which block of the cluster it lies in. A generic one has
+ * that block's rank there. Any other has the exclusive or with the running block's, so 0 is its
+ * own.
+ */
+#define RANK_SHIFT 24
+#define MAX_CLUSTER_BLOCKS 16
+
 #define FUNCTION_SPACING 16
 
 static inline uint64_t function_address(uint32_t symbol)

@@ -14,6 +14,11 @@ enum ir_launch_value {
     IR_DYNAMIC_SHARED_BYTES,
     IR_SHARED_BYTES,
     IR_WORKSPACE_HIGH_WORD, /* 0 unless the launch is cooperative */
+    IR_HAS_CLUSTERS,        /* 1 or 0. Without them, each block is a cluster. */
+    IR_CLUSTER_BLOCKS,
+    IR_CLUSTER_SIZE,
+    IR_CLUSTER_SIZE_RECIPROCAL = IR_CLUSTER_SIZE + 3, /* a float */
+    IR_GRID_SIZE_IN_CLUSTERS = IR_CLUSTER_SIZE_RECIPROCAL + 3,
 };
 
 enum ir_special_register {
@@ -27,6 +32,7 @@ enum ir_special_register {
     IR_LANES_FROM,
     IR_WARP,
     IR_MULTIPROCESSOR,
+    IR_CLUSTER_RANK,
     IR_ACTIVE_LANES,
     IR_LIVING_LANES,
     IR_CLOCK,
@@ -104,14 +110,25 @@ struct ir_fetch {
 enum ir_shuffle { IR_SHUFFLE_UP, IR_SHUFFLE_DOWN, IR_SHUFFLE_BUTTERFLY, IR_SHUFFLE_INDEX };
 enum ir_vote { IR_VOTE_ALL, IR_VOTE_ANY, IR_VOTE_UNIFORM, IR_VOTE_BALLOT };
 
-/* The last three take a vote, and give its result. */
+/* Barriers have numbers: first those that a program names, then one for each group of warps. */
+enum { FIRST_GROUP_BARRIER = 16, CLUSTER_BARRIER = 24 };
+
 enum ir_barrier {
     IR_BARRIER_SYNC,
     IR_BARRIER_ARRIVE,
     IR_BARRIER_COUNT,
     IR_BARRIER_ALL,
     IR_BARRIER_ANY,
+    IR_BARRIER_OF_GROUP,
+    IR_CLUSTER_ARRIVE,
+    IR_CLUSTER_WAIT,
 };
+
+/* Such a barrier gives the vote's result. */
+static inline bool ir_barrier_votes(enum ir_barrier barrier)
+{
+    return barrier >= IR_BARRIER_COUNT && barrier <= IR_BARRIER_ANY;
+}
 
 /* ---- Calls ---- */
 

@@ -47,6 +47,23 @@ struct ir_product {
     bool xors; /* single bits are multiplied by exclusive or */
 };
 
+#define GROUP_WARPS 4
+#define GROUP_A_REGISTERS 4
+
+/* The same product for a group of warps, with 64 rows. Its instruction's type is that of D. */
+struct ir_group_product {
+    struct ir_group_factor {
+        enum ir_type type;
+        bool is_transposed;
+        bool is_in_registers; /* or else in shared memory, where a descriptor says */
+    } a, b;
+    unsigned columns;
+    bool is_negated;
+};
+
+/* Its sources. After C's registers come A's, or its descriptor. */
+enum { GROUP_B, GROUP_ADDS_C, GROUP_SUMS };
+
 /* False where no product has this shape and these types. */
 bool product_describe(struct ir_product *product, struct matrix_shape shape,
                       const enum ir_type types[PRODUCT_MATRICES]);

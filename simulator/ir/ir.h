@@ -13,7 +13,7 @@
 #include "simulator/ir/work.h"
 
 #define IR_NONE UINT32_MAX /* no value, block or register */
-#define IR_MAX_RESULTS 64
+#define IR_MAX_RESULTS 128 /* the sums of the widest warp-group product */
 
 /* ---- Values ---- */
 
@@ -94,6 +94,11 @@ enum ir_flag {
     IR_COUNT_ONLY = 1 << 14, /* its data matter to nothing, so only its shaping sources are left */
     IR_WAITS = 1 << 15,      /* an exchange across lanes waits for its members */
     IR_OVERWRITES = 1 << 16, /* nobody reads its results in the lanes that fail its guard */
+
+    /* Bulk copies. */
+    IR_REDUCES = 1 << 17,      /* by its access's `atomic` */
+    IR_MULTICAST = 1 << 18,    /* to the same place in each receiving block */
+    IR_SIGNALS_PAIR = 1 << 19, /* the mbarrier's address chooses between a receiver and its twin */
 };
 
 struct ir_instruction {
@@ -123,6 +128,7 @@ struct ir_instruction {
         const struct ir_call *call;
         const struct ir_transfer *transfer;
         const struct ir_product *product;
+        const struct ir_group_product *group_product;
     };
 
     uint32_t first_operand; /* in its function's operands: the results, then the sources */
@@ -209,6 +215,8 @@ struct ir_kernel {
     bool is_machine_code;
     /* Its stack starts at MAX_LOCAL_BYTES, and may fall below the frame that it declares. */
     bool stack_grows;
+    /* It is for launches whose clusters have several blocks. Set before lowering. */
+    bool in_clusters;
 
     /* Puts in `arena` whatever of the result does not live as long as the module. */
     struct ir_source (*describe)(const struct ir_kernel *kernel, uint32_t origin,

@@ -7,7 +7,7 @@
  */
 #define NEARBY_BYTES (64 * KIB)
 
-enum ir_space address_resolve(uint64_t *address)
+enum ir_space address_resolve(const struct warp *warp, uint64_t *address)
 {
     uint64_t window = *address / WINDOW_BYTES * WINDOW_BYTES;
     enum ir_space space = window == SHARED_WINDOW  ? IR_SHARED
@@ -17,13 +17,15 @@ enum ir_space address_resolve(uint64_t *address)
 
     if (space == IR_SHARED || space == IR_LOCAL)
         *address -= window;
+    if (space == IR_SHARED)
+        *address ^= warp->rank_bits;
     return space;
 }
 
 uint64_t shared_address(struct warp *warp, const struct op *op, unsigned lane, enum ir_space space,
                         uint64_t address)
 {
-    if (space == IR_GENERIC && address_resolve(&address) != IR_SHARED)
+    if (space == IR_GENERIC && address_resolve(warp, &address) != IR_SHARED)
         warp_fault(warp, op, lane, SIM_ILLEGAL_ADDRESS, "it needs an address in shared memory");
     return address;
 }
@@ -38,9 +40,10 @@ static bool is_constant(const struct run *run, uint64_t address)
     return false;
 }
 
-static bool lies_in(const struct run *run, uint64_t address, enum ir_space space)
+static bool lies_in(struct warp *warp, uint64_t address, enum ir_space space)
 {
-    enum ir_space found = address_resolve(&address);
+    const struct run *run = state_of(warp)->worker->run;
+    enum ir_space found = address_resolve(warp, &address);
 
     if (found == IR_GLOBAL && (space == IR_GLOBAL || space == IR_CONST))
         return is_constant(run, address) == (space == IR_CONST);
@@ -50,11 +53,10 @@ static bool lies_in(const struct run *run, uint64_t address, enum ir_space space
 
 void run_space_test(struct warp *warp, const struct op *op)
 {
-    const struct run *run = state_of(warp)->worker->run;
     uint32_t inside = 0;
 
     each_lane (lane, warp->mask)
-        inside |= (uint32_t)lies_in(run, op_u64(warp, op, 1)[lane], op_instruction(op)->space)
+        inside |= (uint32_t)lies_in(warp, op_u64(warp, op, 1)[lane], op_instruction(op)->space)
                   << lane;
     op_predicate(warp, op, 0) = inside;
 }
@@ -92,6 +94,17 @@ static struct view *check_global(struct warp *warp, const struct op *op, unsigne
     return view;
 }
 
+/* The other block of the cluster that a shared address lies in, or NULL. */
+static struct block *peer_at(struct warp *warp, uint32_t address)
+{
+    struct block *own = state_of(warp)->block;
+    uint32_t rank = (address ^ warp->rank_bits) >> RANK_SHIFT;
+
+    if (rank == own->rank || rank >= state_of(warp)->worker->run->cluster_blocks)
+        return NULL;
+    return own - own->rank + rank;
+}
+
 /* Shared, local and parameter addresses have 32 bits. */
 static uint32_t check_window(struct warp *warp, const struct op *op, unsigned lane,
                              enum ir_space space, uint32_t address, uint32_t bytes)
@@ -101,6 +114,8 @@ static uint32_t check_window(struct warp *warp, const struct op *op, unsigned la
                      : space == IR_LOCAL ? local_limit(state->frame)
                                          : state->worker->run->kernel->parameter_bytes;
 
+    if (space == IR_SHARED && peer_at(warp, address))
+        address = low_bits(address, RANK_SHIFT);
     if (space == IR_LOCAL && address < state->local_floor)
         stack_deepen(state, address);
     if (space == IR_LOCAL && (int32_t)address < 0 && executable_of(state)->ir.stack_grows)
@@ -136,7 +151,12 @@ uint8_t *lane_pointer(struct warp *warp, const struct op *op, unsigned lane, enu
         return view->host ? view->host + (address - view->base)
                           : view_page(state->worker, view, address);
     }
+
+    const struct block *peer = space == IR_SHARED ? peer_at(warp, address) : NULL;
+
     address = check_window(warp, op, lane, space, address, bytes);
+    if (peer)
+        return peer->shared + address;
     if (space == IR_PARAM)
         return (uint8_t *)state->worker->run->launch->parameters + address;
     return space == IR_SHARED ? warp->shared + address : local_byte(state, lane, address);
@@ -146,7 +166,7 @@ static void lane_copy(struct warp *warp, const struct op *op, unsigned lane, enu
                       uint64_t address, uint8_t *data, uint32_t bytes, bool writes)
 {
     if (space == IR_GENERIC)
-        space = address_resolve(&address);
+        space = address_resolve(warp, &address);
     /* The address of a function's own parameter is a local one. */
     if (space == IR_PARAM && address < PARAM_WINDOW && state_of(warp)->frame->caller)
         space = IR_LOCAL;
@@ -239,7 +259,7 @@ void access_polled(struct warp *warp, const struct op *op, uint64_t address)
                 (is_pair ? op_u64(warp, op, i)[lane] : op_u32(warp, op, i)[lane]);
     warp_polled(warp, address + (value << 32 | value >> 32) * 0xff51afd7ed558ccd);
     state_of(warp)->worker->polled_global |=
-        (op->access.space == IR_GENERIC ? address_resolve(&address) : op->access.space) ==
+        (op->access.space == IR_GENERIC ? address_resolve(warp, &address) : op->access.space) ==
         IR_GLOBAL;
 }
 
@@ -247,7 +267,8 @@ static void count_checked(struct warp *warp, const struct op *op, uint32_t site,
                           const uint64_t *addresses, uint32_t mask, uint32_t bytes)
 {
     struct warp_state *state = state_of(warp);
-    enum ir_space space = traffic_space(executable_of(state)->sites.items[site].rule.traffic);
+    enum sim_traffic traffic = executable_of(state)->sites.items[site].rule.traffic;
+    enum ir_space space = traffic_space(traffic);
     uint64_t checked[WARP_LANES] = {0};
     struct footprint *allocations[WARP_LANES];
 
@@ -258,8 +279,13 @@ static void count_checked(struct warp *warp, const struct op *op, uint32_t site,
         else
             checked[lane] = check_window(warp, op, lane, space, addresses[lane], bytes);
         check_alignment(warp, op, lane, addresses[lane], bytes);
+        if (space == IR_SHARED && peer_at(warp, addresses[lane])) {
+            warp_unpriced(warp, traffic);
+            mask &= ~(1U << lane);
+        }
     }
-    traffic_lanes(&state->requester, site, checked, mask, allocations);
+    if (mask)
+        traffic_lanes(&state->requester, site, checked, mask, allocations);
 }
 
 void count_by_lane(struct warp *warp, const struct op *op, uint32_t site,
@@ -284,21 +310,21 @@ void access_count(struct warp *warp, const struct op *op, const uint64_t address
     }
     memcpy(resolved, addresses, sizeof resolved);
     each_lane (lane, warp->mask)
-        masks[address_resolve(&resolved[lane])] |= 1U << lane;
+        masks[address_resolve(warp, &resolved[lane])] |= 1U << lane;
     for (enum ir_space space = IR_GLOBAL; space <= IR_LOCAL; space++)
         if (masks[space])
             count_checked(warp, op, generic_site(op->site, space), resolved, masks[space], bytes);
 }
 
 void warp_count_bulk(struct warp *warp, const struct op *op, uint64_t global_address,
-                     uint64_t bytes, bool writes)
+                     uint64_t bytes)
 {
     if (!bytes)
         return;
 
     struct view *view = check_global(warp, op, __builtin_ctz(warp->mask), global_address, bytes);
 
-    traffic_bulk(&state_of(warp)->requester, global_address, bytes, writes, view->footprint);
+    traffic_bulk(&state_of(warp)->requester, op->site, global_address, bytes, view->footprint);
 }
 
 void warp_count(struct warp *warp, const struct op *op, uint32_t site,
@@ -306,6 +332,11 @@ void warp_count(struct warp *warp, const struct op *op, uint32_t site,
 {
     if (mask)
         executable_of(state_of(warp))->steps.count(warp, op, site, addresses, mask);
+}
+
+void warp_unpriced(struct warp *warp, enum sim_traffic traffic)
+{
+    state_of(warp)->worker->has_unpriced[traffic] = true;
 }
 
 void warp_unmodelled(struct warp *warp, const struct op *op)

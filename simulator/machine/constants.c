@@ -9,7 +9,17 @@ uint32_t launch_value(const struct run *run, enum ir_launch_value which)
         return launch->block[which - IR_BLOCK_SIZE];
     if (which < IR_MULTIPROCESSORS)
         return launch->grid[which - IR_GRID_SIZE];
+    if (which >= IR_GRID_SIZE_IN_CLUSTERS)
+        return run->grid[which - IR_GRID_SIZE_IN_CLUSTERS];
+    if (which >= IR_CLUSTER_SIZE_RECIPROCAL)
+        return float_to_bits(1 / (float)run->cluster[which - IR_CLUSTER_SIZE_RECIPROCAL]);
+    if (which >= IR_CLUSTER_SIZE)
+        return run->cluster[which - IR_CLUSTER_SIZE];
     switch (which) {
+    case IR_HAS_CLUSTERS:
+        return run->has_clusters;
+    case IR_CLUSTER_BLOCKS:
+        return run->cluster_blocks;
     case IR_MULTIPROCESSORS:
         return MAX(launch->multiprocessors, 1);
     case IR_DYNAMIC_SHARED_BYTES:

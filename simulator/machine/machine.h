@@ -13,7 +13,6 @@
 #include "simulator/traffic/traffic.h"
 
 #define MAX_BLOCK_THREADS 1024
-#define BARRIER_COUNT_PER_BLOCK 16
 #define SHARED_SLACK_BYTES 128 /* that may be read, and ignored, past the end */
 
 /* One allocation, as one worker knows it. */
@@ -117,12 +116,14 @@ struct visits {
     uint64_t warps, idle_lanes;
 };
 
+/* The blocks of a cluster lie in an array, by rank. To its worker, the first stands for all. */
 struct block {
-    uint32_t index[3];
+    uint32_t index[3], rank;
     uint64_t ordinal; /* its place in the order of running */
     uint32_t living_warps;
     uint32_t used_barriers; /* a bit for each */
-    struct barrier barriers[BARRIER_COUNT_PER_BLOCK];
+    struct barrier barriers[CLUSTER_BARRIER];
+    uint32_t cluster_arrivals, cluster_waiters; /* a bit for each warp */
     struct warp_state *warps;
     uint8_t *shared;
     struct metered_block *metered;
@@ -159,6 +160,7 @@ struct worker {
     bool is_paused, advanced_since_pause, only_spun;
 
     const char *unmodelled;
+    bool has_unpriced[SIM_TRAFFIC_COUNT];
 
     struct text text;
     struct arena arena;
@@ -178,6 +180,11 @@ struct run {
     uint32_t *thread_indices[3];
     uint32_t grid_workspace[16];
 
+    bool has_clusters;
+    uint32_t cluster[3], cluster_blocks; /* ones, without clusters */
+
+    /* From here on, and in all of traffic/, a whole cluster counts as one block. */
+    uint32_t grid[3];
     struct sample sample; /* without blocks where the whole grid runs in order */
     uint64_t block_count, claim_size;
     uint64_t instruction_budget; /* the launch's, and then the scouts' too */
@@ -299,6 +306,14 @@ enum block_status block_run(struct worker *worker, struct block *block);
 /* The whole warp has come to a barrier; `paths` has a bit for each of its paths. */
 void barrier_arrive(struct warp_state *state, uint32_t paths);
 void block_note_exit(struct warp_state *state);
+/* Lets a warp go on from a barrier that gives no result. */
+void warp_pass_barrier(struct warp_state *state);
+
+/* cluster.c */
+
+void cluster_arrive(struct warp_state *state);
+void cluster_wait(struct warp_state *state);
+void cluster_note_exit(struct warp_state *state);
 
 /* warp.c */
 

@@ -22,6 +22,7 @@ struct warp {
     uint32_t mask; /* the lanes that execute this instruction */
     uint32_t shared_bytes;
     uint8_t *shared;
+    uint32_t rank_bits;                  /* its block's rank in the cluster, at RANK_SHIFT */
     struct observed_addresses *observed; /* by op->pattern */
     struct site_cursor *cursors;
 };
@@ -123,8 +124,11 @@ void warp_polled(struct warp *warp, uint64_t seen);
 /* Stands for a memory instruction that the counts leave out. op->data is its name. */
 void warp_unmodelled(struct warp *warp, const struct op *op);
 
+/* Notes shared traffic that the counts leave out, since no rule for it has been measured. */
+void warp_unpriced(struct warp *warp, enum sim_traffic traffic);
+
 /* The space that a generic address lies in. Turns it into an address within that space. */
-enum ir_space address_resolve(uint64_t *address);
+enum ir_space address_resolve(const struct warp *warp, uint64_t *address);
 
 /* One lane's address in shared memory, from one in `space`. Faults if it lies elsewhere. */
 uint64_t shared_address(struct warp *warp, const struct op *op, unsigned lane, enum ir_space space,
@@ -146,9 +150,9 @@ void lane_write(struct warp *warp, const struct op *op, unsigned lane, enum ir_s
 void warp_count(struct warp *warp, const struct op *op, uint32_t site,
                 const uint64_t addresses[WARP_LANES], uint32_t mask);
 
-/* Counts bytes that reach L2 in an access that is no load's or store's request. */
+/* Counts, at the op's site, bytes that reach L2 without a load's or a store's request. */
 void warp_count_bulk(struct warp *warp, const struct op *op, uint64_t global_address,
-                     uint64_t bytes, bool writes);
+                     uint64_t bytes);
 
 /* Handlers that work on the machine itself. */
 op_handler run_space_test, run_stack_allocation, run_stack_restore;

@@ -143,7 +143,8 @@ static void retire_block(struct worker *worker, struct block **link)
 static enum block_status run_blocks_once(struct worker *worker)
 {
     const struct run *run = worker->run;
-    uint64_t room = run->launch->cooperative ? UINT64_MAX : MAX_WAITING_WARPS / run->block_warps;
+    uint64_t room =
+        run->launch->cooperative ? UINT64_MAX : MAX_WAITING_WARPS / run->traffic.block_warps;
     struct block **link = &worker->waiting_blocks, *block;
     enum block_status best = BLOCK_SPINNING;
 
@@ -172,7 +173,7 @@ static enum block_status run_blocks_once(struct worker *worker)
 static void run_blocks(struct worker *worker)
 {
     const struct run *run = worker->run;
-    bool may_pause = run->launch->may_pause && run->block_count == run->result->blocks;
+    bool may_pause = run->launch->may_pause && run->block_count == grid_blocks(run->grid);
     uint64_t idle_rounds = 0;
 
     for (;;) {
@@ -189,7 +190,7 @@ static void run_blocks(struct worker *worker)
         }
         if (idle_rounds < (best == BLOCK_SPINNING ? SPINNING_ROUNDS : POLLING_ROUNDS))
             continue;
-        if (run->block_count < run->result->blocks)
+        if (run->block_count < grid_blocks(run->grid))
             worker_give_up(worker, SIM_WAITS_FOR_UNSAMPLED,
                            "its blocks wait for others that were not sampled");
         /* The host may yet write to mapped memory, so the wait goes on, at less cost. */

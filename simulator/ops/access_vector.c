@@ -356,7 +356,7 @@ static void access_any(struct warp *warp, const struct op *op)
     struct view *view;
 
     if (space == IR_GENERIC) {
-        space = address_resolve(&address);
+        space = address_resolve(warp, &address);
         site = space == IR_PARAM ? NO_SITE : generic_site(site, space);
     }
     if (space == IR_SHARED && enter_shared(warp, site, pattern, address, bytes)) {

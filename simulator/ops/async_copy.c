@@ -1,13 +1,10 @@
 /*
- * cp.async and cp.async.bulk. A copy finishes at once, which is one of the timings that PTX allows,
+ * cp.async. A copy finishes at once, which is one of the timings that PTX allows,
  * so there is never a group to wait for.
  */
 #include "simulator/ops/handlers.h"
 
-#define BULK_ALIGNMENT 16
-#define BULK_STEP_BYTES 1024
-
-enum { TO, FROM, AMOUNT, BARRIER };
+enum { TO, FROM, AMOUNT };
 
 static uint32_t bytes_to_read(const struct warp *warp, const struct op *op, unsigned lane)
 {
@@ -38,35 +35,5 @@ void run_async_copy(struct warp *warp, const struct op *op)
             lane_read(warp, op, lane, IR_GLOBAL, from[lane], into, bytes, size);
         if (bytes < size)
             memset(into + bytes, 0, size - bytes);
-    }
-}
-
-/* These bypass the load and store units, so they add to DRAM traffic but to no request count. */
-void run_bulk_copy(struct warp *warp, const struct op *op)
-{
-    const struct ir_access *copy = &op_instruction(op)->access;
-
-    each_lane (lane, warp->mask) {
-        uint64_t to = op_u64(warp, op, TO)[lane], from = op_u64(warp, op, FROM)[lane];
-        uint32_t bytes = op_u32(warp, op, AMOUNT)[lane];
-        uint8_t data[BULK_STEP_BYTES];
-
-        if (bytes % BULK_ALIGNMENT)
-            warp_fault(warp, op, lane, SIM_MISALIGNED_ADDRESS,
-                       "a bulk copy of %u bytes is no multiple of %d", bytes, BULK_ALIGNMENT);
-        if (bytes > warp->shared_bytes)
-            warp_fault(warp, op, lane, SIM_ILLEGAL_ADDRESS,
-                       "a bulk copy of %u bytes is larger than the block's shared memory", bytes);
-        for (uint32_t done = 0; done < bytes && !op_counts_only(op); done += sizeof data) {
-            uint32_t step = MIN(bytes - done, sizeof data);
-
-            lane_read(warp, op, lane, copy->source_space, from + done, data, step, BULK_ALIGNMENT);
-            lane_write(warp, op, lane, copy->space, to + done, data, step, BULK_ALIGNMENT);
-        }
-        if (copy->space != copy->source_space)
-            warp_count_bulk(warp, op, copy->space == IR_GLOBAL ? to : from, bytes,
-                            copy->space == IR_GLOBAL);
-        if (op_instruction(op)->source_count > BARRIER)
-            mbarrier_complete(warp, op, lane, op_u64(warp, op, BARRIER)[lane], bytes);
     }
 }

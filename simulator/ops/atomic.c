@@ -179,11 +179,11 @@ static uint8_t *cell_at(struct warp *warp, const struct op *op, unsigned lane, e
     struct access_mode mode = op->access;
     const struct view *view = warp->cursors[op->site].view;
 
-    if (space == IR_SHARED)
+    if (space == IR_SHARED && (uint32_t)address < warp->shared_bytes)
         return warp->shared + (uint32_t)address;
-    if (space != IR_GLOBAL)
+    if (space != IR_GLOBAL && space != IR_SHARED)
         warp_fault(warp, op, lane, SIM_ILLEGAL_ADDRESS, "an atomic needs global or shared memory");
-    if (view->host && address - view->base < view->bytes)
+    if (space == IR_GLOBAL && view->host && address - view->base < view->bytes)
         return view->host + (address - view->base);
     return lane_pointer(warp, op, lane, space, address, mode.element_bytes * mode.elements);
 }
@@ -205,7 +205,8 @@ static void update_element(struct warp *warp, const struct op *op, unsigned elem
     for (uint32_t rest = warp->mask, lanes; rest; rest &= ~lanes) {
         unsigned lane = __builtin_ctz(rest);
         uint64_t address = addresses[lane];
-        enum ir_space space = mode.space == IR_GENERIC ? address_resolve(&address) : mode.space;
+        enum ir_space space =
+            mode.space == IR_GENERIC ? address_resolve(warp, &address) : mode.space;
 
         lanes = leading_run(addresses, rest);
         updater(&update, cell_at(warp, op, lane, space, address) + element * mode.element_bytes,

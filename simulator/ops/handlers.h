@@ -18,7 +18,10 @@ uint64_t atomic_apply(enum ir_atomic operation, enum ir_type type, uint64_t old,
 
 /* async_copy.c. A small copy has these sites, in this order. */
 enum { COPY_WRITE_SITE, COPY_READ_SITE, COPY_PARTIAL_READ_SITE };
-op_handler run_async_copy, run_bulk_copy;
+op_handler run_async_copy;
+
+/* bulk_copy.c and tensor_copy.c. One with a global side has a site for that. */
+op_handler run_bulk_copy, run_tensor_copy;
 
 /* mbarrier.c */
 op_handler run_mbarrier_init, run_mbarrier_set;

@@ -155,7 +155,7 @@ void run_fragment_transfer(struct warp *warp, const struct op *op)
     uint8_t tile[MAX_TRANSFER_BYTES];
 
     if (placement.space == IR_GENERIC)
-        placement.space = address_resolve(&placement.base);
+        placement.space = address_resolve(warp, &placement.base);
     if (placement.space != IR_SHARED && placement.space != IR_GLOBAL)
         warp_fault(warp, op, lane, SIM_ILLEGAL_ADDRESS,
                    "wmma needs an address in global or shared memory");

@@ -1,9 +1,4 @@
-/*
- * mbarrier: a barrier that lives in 8 bytes of shared memory.
- *
- * A launch that skips arithmetic may also skip the copies whose bytes a barrier expects, so there
- * only arrivals count.
- */
+/* mbarrier: a barrier that lives in 8 bytes of shared memory. */
 #include "simulator/machine/machine.h"
 #include "simulator/ops/handlers.h"
 
@@ -30,9 +25,10 @@ static uint32_t pending_arrivals(union mbarrier barrier)
 enum { ADDRESS, ARRIVALS, BYTES };
 enum { STATE = ADDRESS + 1 };
 
+/* Where some copies are left out, the bytes that they would bring must not be waited for. */
 static bool counts_bytes(struct warp *warp)
 {
-    return !executable_of(state_of(warp))->addresses_only;
+    return !executable_of(state_of(warp))->skips_copies;
 }
 
 static union mbarrier load(struct warp *warp, const struct op *op, unsigned lane, uint64_t address)

@@ -144,6 +144,19 @@ static op_handler *async_copy_handler(struct selector *selector)
     return run_async_copy;
 }
 
+static op_handler *bulk_copy_handler(struct selector *selector, op_handler *run)
+{
+    const struct ir_instruction *instruction = selector->instruction;
+    enum sim_traffic writing =
+        instruction->flags & IR_REDUCES ? SIM_GLOBAL_ATOMIC : SIM_GLOBAL_STORE;
+
+    if (instruction->access.source_space == IR_GLOBAL)
+        add_site(selector, (struct request_rule){SIM_GLOBAL_LOAD});
+    else if (instruction->access.space == IR_GLOBAL)
+        add_site(selector, (struct request_rule){writing});
+    return run;
+}
+
 static op_handler *uncounted_handler(struct selector *selector)
 {
     selector->op->data = source_of(selector).mnemonic;
@@ -155,6 +168,9 @@ static op_handler *fetch_handler(struct selector *selector, op_handler *run)
 {
     if (selector->instruction->flags & IR_COUNT_ONLY)
         return uncounted_handler(selector);
+    add_site(selector, (struct request_rule){selector->instruction->opcode == IR_SURFACE_STORE
+                                                 ? SIM_GLOBAL_STORE
+                                                 : SIM_GLOBAL_LOAD});
     return selector->executable->addresses_only ? NULL : run;
 }
 
@@ -218,7 +234,6 @@ static op_handler *handler_for(struct selector *selector)
         [IR_BREAK] = run_break,
         [IR_STACK_ALLOCATE] = run_stack_allocation,
         [IR_STACK_RESTORE] = run_stack_restore,
-        [IR_BULK_COPY] = run_bulk_copy,
         [IR_MBARRIER_INIT] = run_mbarrier_init,
         [IR_MBARRIER_SET] = run_mbarrier_set,
         [IR_MBARRIER_UPDATE] = run_mbarrier_update,
@@ -255,12 +270,20 @@ static op_handler *handler_for(struct selector *selector)
         return run_fragment_transfer;
     case IR_ASYNC_COPY:
         return async_copy_handler(selector);
+    case IR_BULK_COPY:
+        return bulk_copy_handler(selector, run_bulk_copy);
+    case IR_TENSOR_COPY:
+        return bulk_copy_handler(selector, run_tensor_copy);
+    case IR_GROUP_MULTIPLY:
+        return selector->build->group_multiply;
     case IR_TEXTURE:
         return fetch_handler(selector, run_texture);
     case IR_SURFACE_LOAD:
     case IR_SURFACE_STORE:
         return fetch_handler(selector, run_surface);
     case IR_UNSUPPORTED_ACCESS:
+        selector->executable->skips_copies |=
+            instruction->flags & IR_COUNT_ONLY && !(instruction->flags & IR_READ_ONLY);
         return instruction->flags & IR_COUNT_ONLY ? uncounted_handler(selector) : NULL;
     case IR_SPECIAL:
         return special_handler(selector);

@@ -19,7 +19,10 @@ static uint64_t uniform_special(struct warp_state *state, const struct op *op)
     case IR_WARP:
         return state->index;
     case IR_MULTIPROCESSOR:
-        return state->block->ordinal % launch_value(state->worker->run, IR_MULTIPROCESSORS);
+        return (state->block->ordinal * state->worker->run->cluster_blocks + state->block->rank) %
+               launch_value(state->worker->run, IR_MULTIPROCESSORS);
+    case IR_CLUSTER_RANK:
+        return state->block->rank;
     case IR_CLOCK:
         /* Two readings in one basic block must differ. */
         return ticks + ++state->clock_readings;

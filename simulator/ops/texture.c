@@ -71,7 +71,7 @@ static void move_texel(struct sampler *sampler, const int64_t place[3], void *da
     else
         lane_read(sampler->warp, sampler->op, sampler->lane, IR_GLOBAL, address, data, bytes, 1);
     if (address / SECTOR_BYTES != sampler->last_sector)
-        warp_count_bulk(sampler->warp, sampler->op, address, bytes, stores);
+        warp_count_bulk(sampler->warp, sampler->op, address, bytes);
     sampler->last_sector = address / SECTOR_BYTES;
 }
 

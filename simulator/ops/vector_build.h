@@ -49,6 +49,7 @@ struct vector_build {
     const struct warp_handlers *warp;
     const struct matrix_steps *matrix;
     request_pricer *price;
+    op_handler *group_multiply;
 };
 
 const struct vector_build *vector_build_choose(enum sim_vectors limit);

@@ -78,6 +78,15 @@ static struct region region_at(const struct function_slice *slice,
     return (struct region){.is_local = true, .varies = true};
 }
 
+/* A tensor is taken to have the origin of its map. A map among the parameters has none. */
+static struct region tensor_region(const struct function_slice *slice,
+                                   const struct ir_instruction *instruction)
+{
+    unsigned map = instruction->access.space == IR_GLOBAL ? 0 : 1;
+
+    return (struct region){.global = slice->origins[ir_sources(slice->function, instruction)[map]]};
+}
+
 static struct region region_read(const struct function_slice *slice,
                                  const struct ir_instruction *instruction)
 {
@@ -93,6 +102,12 @@ static struct region region_read(const struct function_slice *slice,
     case IR_ASYNC_COPY:
     case IR_BULK_COPY:
         return region_at(slice, instruction, instruction->access.source_space, 1);
+    case IR_TENSOR_COPY:
+        if (instruction->access.source_space == IR_GLOBAL)
+            return tensor_region(slice, instruction);
+        return (struct region){.shared = ANY_ORIGIN};
+    case IR_GROUP_MULTIPLY:
+        return (struct region){.shared = ANY_ORIGIN};
     default:
         return (struct region){0};
     }
@@ -108,6 +123,10 @@ static struct region region_written(const struct function_slice *slice,
     case IR_ASYNC_COPY:
     case IR_BULK_COPY:
         return region_at(slice, instruction, instruction->access.space, 0);
+    case IR_TENSOR_COPY:
+        if (instruction->access.space == IR_SHARED)
+            return (struct region){.shared = ANY_ORIGIN};
+        return (struct region){0};
     case IR_FRAGMENT_STORE:
         return region_at(slice, instruction, instruction->transfer->space, 0);
     case IR_UNSUPPORTED_ACCESS:
@@ -190,6 +209,8 @@ static void need_instruction(struct slicer *slicer, struct function_slice *slice
         return;
     for (unsigned i = 0; i < sources; i++)
         need_value(slice, ir_sources(slice->function, instruction)[i]);
+    if (instruction->opcode == IR_TENSOR_COPY && slicer->goal == SLICE_ADDRESSES)
+        need_region(slicer, tensor_region(slice, instruction));
     if (need != NEED_ALL || slicer->goal == SLICE_RESULTS)
         return;
     need_region(slicer, region_read(slice, instruction));

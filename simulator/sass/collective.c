@@ -117,7 +117,10 @@ void sass_make_uniform(struct sass *sass)
     ir_value own = get_word(sass, 2, 0), first = ir_temporary(ir, IR_WIDTH_32), differ = IR_NONE;
 
     ir_emit(ir, IR_FORM(IR_BROADCAST), IR_VALUES(first), IR_VALUES(own));
-    if (!is_unused(sass, 0)) {
+    /* The guard chooses whose value it is, but the register is the whole warp's. */
+    if (is_unused(sass, 0)) {
+        make_unanimous(sass, IR_VOTE_ANY);
+    } else {
         differ = ir_compare(ir, IR_IS_LESS | IR_IS_GREATER, IR_U32, 0, own, first);
         if (take(sass, MOD_OR))
             differ = ir_binary(ir, IR_OR, IR_PRED, differ, get_predicate(sass, 0));

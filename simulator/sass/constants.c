@@ -13,9 +13,9 @@ enum layout { TURING_TO_ADA, HOPPER, BLACKWELL, LAYOUT_COUNT };
 
 static const struct driver_field {
     uint16_t offsets[LAYOUT_COUNT], words;
-    enum { LAUNCH_VALUES, NUMBER, EACH_WORD, VARIABLE_BANK_ADDRESS } kind;
+    enum { LAUNCH_VALUES, NUMBER, VARIABLE_BANK_ADDRESS } kind;
     uint64_t value;
-    bool is_by_cluster_size; /* Blackwell indexes it by SR_CgaSize, which is 0 without clusters */
+    bool is_by_cluster_size; /* Blackwell indexes it by SR_CgaSize, which is always 0 here */
 } driver_fields[] = {
     {{0x0, 0x0, 0x360}, 3, LAUNCH_VALUES, IR_BLOCK_SIZE},
     {{0xc, 0xc, 0x370}, 3, LAUNCH_VALUES, IR_GRID_SIZE},
@@ -29,8 +29,12 @@ static const struct driver_field {
     {{0x90, 0x48, 0x258}, 1, NUMBER, 0, true},
     {{0x50, 0xd0, 0x120}, 2, VARIABLE_BANK_ADDRESS},
     {{NOWHERE, 0x198, 0x348}, 2, NUMBER, PARAM_WINDOW},
-    {{0x118, 0x208, 0x358}, 2, NUMBER, 0},            /* a descriptor of cache policy */
-    {{NOWHERE, 0x144, 0x2a0}, 3, EACH_WORD, 1, true}, /* the cluster's size */
+    {{0x118, 0x208, 0x358}, 2, NUMBER, 0}, /* a descriptor of cache policy */
+    {{NOWHERE, 0x140, 0x36c}, 1, LAUNCH_VALUES, IR_HAS_CLUSTERS},
+    {{NOWHERE, 0x144, 0x2a0}, 3, LAUNCH_VALUES, IR_CLUSTER_SIZE, true},
+    {{NOWHERE, 0x150, 0x2b0}, 3, LAUNCH_VALUES, IR_CLUSTER_SIZE_RECIPROCAL, true},
+    {{NOWHERE, 0x15c, 0x2c0}, 3, LAUNCH_VALUES, IR_GRID_SIZE_IN_CLUSTERS, true},
+    {{NOWHERE, 0x188, 0x2cc}, 1, LAUNCH_VALUES, IR_CLUSTER_BLOCKS, true},
 };
 
 static enum layout layout_of(unsigned arch)
@@ -96,8 +100,6 @@ static ir_value read_driver_bank(struct sass *sass, uint32_t offset)
         return ir_launch_value(sass->ir, IR_WIDTH_32, field->value + word);
     case VARIABLE_BANK_ADDRESS:
         return address_word(sass, sass->code->bank3, 0, word);
-    case EACH_WORD:
-        return ir_u32(sass->ir, field->value);
     default:
         return ir_u32(sass->ir, field->value >> 32 * word);
     }

@@ -145,20 +145,6 @@ static ir_value is_diverged(struct sass *sass, unsigned position)
 }
 
 /* .U takes all lanes or none: all if all want to or, with .ANY, if any does. */
-static void make_unanimous(struct sass *sass, enum ir_vote vote)
-{
-    struct ir_builder *ir = sass->ir;
-
-    if (ir->guard == IR_NONE)
-        return;
-
-    ir_value wish = ir->guard_is_negated ? ir_not(ir, ir->guard) : ir->guard;
-
-    ir->guard = ir_compute(ir, IR_FORM(IR_VOTE, IR_PRED, .vote = vote),
-                           IR_VALUES(ir_u32(ir, ALL_LANES), wish));
-    ir->guard_is_negated = false;
-}
-
 void sass_branch(struct sass *sass)
 {
     uint32_t block = jump_target(sass, target_address(sass, 2));

@@ -238,6 +238,7 @@ bool sass_lower(const struct sim_machine_code *code, const struct sim_code_kerne
                         .code = code,
                         .kernel = kernel,
                         .sections = arena_new(&lowered->arena, struct sections, 1),
+                        .in_clusters = lowered->in_clusters,
                         .operands = sass.instruction.operands};
 
     lowered->functions = arena_new(&lowered->arena, struct ir_function, 1);

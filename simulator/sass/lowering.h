@@ -65,6 +65,7 @@ struct sass {
     const struct sim_machine_code *code;
     const struct sim_code_kernel *kernel;
     struct sections *sections;
+    bool in_clusters;
 
     struct machine_register registers[FILE_COUNT][ISA_ZERO];
     uint32_t stretch;                 /* of code that nothing jumps into; counts from 1 */
@@ -158,11 +159,25 @@ ir_value result_word(struct sass *sass, unsigned position, unsigned word);
 void add_condition(struct sass *sass, ir_value condition);
 /* The same for the predicate at a position. */
 void add_predicate(struct sass *sass, unsigned position);
+/* Makes all lanes run the rest of the instruction or none, by a vote on the guard. */
+void make_unanimous(struct sass *sass, enum ir_vote vote);
+/* Leaves the rest to one lane, for a uniform instruction whose effect must come once. */
+void run_in_one_lane(struct sass *sass);
 
 /* ---- memory.c ---- */
 
 /* An address operand without its offset: 32 bits in shared and local memory, and else 64. */
 ir_value get_base(struct sass *sass, unsigned position, enum ir_space space);
+/* The same for an address that may lie in another block's shared memory, whole. */
+ir_value get_cluster_address(struct sass *sass, unsigned position);
+enum ir_atomic sass_atomic_operation(struct sass *sass);
+
+/* ---- cluster.c ---- */
+
+ir_value cluster_rank(struct sass *sass);
+/* From a shared address of machine code: to 32 bits that ignore its rank, or 64 that follow it. */
+ir_value own_shared_address(struct sass *sass, ir_value address);
+ir_value cluster_address(struct sass *sass, ir_value address);
 
 /* ---- mbarrier.c ---- */
 

@@ -38,9 +38,11 @@ static void arrive(struct sass *sass)
         arrivals = ir_u32(ir, 1);
         bytes = argument;
     }
-    take(sass, MOD_RED);
 
-    ir_value before = update_mbarrier(sass, barrier_address(sass, ADDRESS), arrivals, bytes);
+    /* Only the form without a result can reach another block. */
+    ir_value address =
+        take(sass, MOD_RED) ? get_cluster_address(sass, ADDRESS) : barrier_address(sass, ADDRESS);
+    ir_value before = update_mbarrier(sass, address, arrivals, bytes);
 
     /* The lower word names the lanes whose arrivals the upper one lacks. Here there are none. */
     if (take(sass, MOD_TMASK))

@@ -23,18 +23,37 @@ static enum ir_space space_of(enum isa_opcode opcode)
     }
 }
 
+static ir_value get_short_base(struct sass *sass, const struct isa_operand *address)
+{
+    struct ir_builder *ir = sass->ir;
+    ir_value base = get_register(sass, FILE_GENERAL, address->number);
+
+    base = ir_binary(ir, IR_SHL, IR_U32, base, ir_u32(ir, __builtin_ctz(address->scale ?: 1)));
+    return ir_binary(ir, IR_ADD, IR_U32, base, get_register(sass, FILE_UNIFORM, address->uniform));
+}
+
+ir_value get_cluster_address(struct sass *sass, unsigned position)
+{
+    const struct isa_operand *address = &sass->operands[position];
+    ir_value base = get_short_base(sass, address);
+
+    return cluster_address(
+        sass, ir_binary(sass->ir, IR_ADD, IR_U32, base, ir_u32(sass->ir, address->value)));
+}
+
 ir_value get_base(struct sass *sass, unsigned position, enum ir_space space)
 {
     struct ir_builder *ir = sass->ir;
     const struct isa_operand *address = &sass->operands[position];
-    ir_value base = get_register(sass, FILE_GENERAL, address->number);
 
     require(sass, address->kind == ISA_ADDRESS);
-    if (space == IR_SHARED || space == IR_LOCAL) {
-        base = ir_binary(ir, IR_SHL, IR_U32, base, ir_u32(ir, __builtin_ctz(address->scale ?: 1)));
-        return ir_binary(ir, IR_ADD, IR_U32, base,
-                         get_register(sass, FILE_UNIFORM, address->uniform));
-    }
+    if (space == IR_SHARED)
+        return own_shared_address(sass, get_short_base(sass, address));
+    if (space == IR_LOCAL)
+        return get_short_base(sass, address);
+
+    ir_value base = get_register(sass, FILE_GENERAL, address->number);
+
     require(sass, take(sass, MOD_E));
     base = address->wide ? get_pair(sass, FILE_GENERAL, address->number)
                          : ir_resize(ir, IR_U64, IR_U32, base);
@@ -138,7 +157,7 @@ void sass_async_copy(struct sass *sass)
 
 /* ---- Atomics ---- */
 
-static enum ir_atomic operation_of(struct sass *sass)
+enum ir_atomic sass_atomic_operation(struct sass *sass)
 {
     static const enum isa_modifier operations[] = {
         [IR_ATOMIC_ADD] = MOD_ADD,       [IR_ATOMIC_MIN] = MOD_MIN,
@@ -180,7 +199,7 @@ static struct ir_instruction describe_atomic(struct sass *sass, unsigned address
     struct ir_instruction form = describe(sass, IR_ATOMIC, address);
 
     form.type = element_type_of(sass);
-    form.access.atomic = operation_of(sass);
+    form.access.atomic = sass_atomic_operation(sass);
     form.access.element_bytes = MIN(ir_type_bytes(form.type), sizeof(uint64_t));
     form.access.elements = sass->instruction.width_bytes / form.access.element_bytes;
     require(sass,
@@ -295,11 +314,17 @@ void sass_test_space(struct sass *sass)
     else if (take(sass, MOD_L))
         space = IR_LOCAL;
     else
-        require(sass, take(sass, MOD_S) || take(sass, MOD_CLUSTER));
+        require(sass, isa_has(&sass->instruction, MOD_S) || take(sass, MOD_CLUSTER));
 
     ir_value inside =
         ir_compute(sass->ir, IR_FORM(IR_LIES_IN_SPACE, .space = space), IR_VALUES(address));
 
+    if (take(sass, MOD_S) && sass->in_clusters) {
+        ir_value rank = ir_shift_right(sass->ir, ir_low_word(sass->ir, address), RANK_SHIFT);
+
+        inside = ir_binary(sass->ir, IR_AND, IR_PRED, inside,
+                           ir_compare(sass->ir, IR_IS_EQUAL, IR_U32, 0, rank, cluster_rank(sass)));
+    }
     put_both(sass, 1,
              ir_select(sass->ir, inside, ir_u32(sass->ir, UINT32_MAX), ir_u32(sass->ir, 0)), 0,
              inside);

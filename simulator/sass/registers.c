@@ -257,3 +257,27 @@ void add_predicate(struct sass *sass, unsigned position)
     sass->ir->guard = get_uncomplemented(sass, position);
     sass->ir->guard_is_negated = operand_at(sass, position)->complement;
 }
+
+void make_unanimous(struct sass *sass, enum ir_vote vote)
+{
+    struct ir_builder *ir = sass->ir;
+
+    if (ir->guard == IR_NONE)
+        return;
+
+    ir_value wish = ir->guard_is_negated ? ir_not(ir, ir->guard) : ir->guard;
+
+    ir->guard = ir_compute(ir, IR_FORM(IR_VOTE, IR_PRED, .vote = vote),
+                           IR_VALUES(ir_u32(ir, ALL_LANES), wish));
+    ir->guard_is_negated = false;
+}
+
+void run_in_one_lane(struct sass *sass)
+{
+    struct ir_builder *ir = sass->ir;
+    ir_value leader = ir_temporary(ir, IR_WIDTH_32);
+    ir_value is_leader = ir_temporary(ir, IR_WIDTH_PREDICATE);
+
+    ir_emit(ir, IR_FORM(IR_ELECT), IR_VALUES(leader, is_leader), IR_VALUES(ir_u32(ir, ALL_LANES)));
+    add_condition(sass, is_leader);
+}

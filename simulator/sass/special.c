@@ -27,8 +27,7 @@ static const struct special {
     [SR_SWINHI] = {FIXED, SHARED_WINDOW >> 32},
     [SR_LWINHI] = {FIXED, LOCAL_WINDOW >> 32},
     [SR_LMEMHIOFF] = {FIXED, 0}, /* the lowest address that the stack may reach */
-    [SR_CGA_CTA_ID] = {FIXED, 0},
-    [SR_CGA_SIZE] = {FIXED, 0},
+    [SR_CGA_SIZE] = {FIXED, 0},  /* it only chooses among copies of constants */
     [SR_ZERO] = {FIXED, 0},
 };
 
@@ -43,6 +42,8 @@ static ir_value special_value(struct sass *sass, enum isa_special_register numbe
     if (special->kind == FIXED)
         return ir_literal(ir, width, special->value);
     require(sass, width == IR_WIDTH_32);
+    if (number == SR_CGA_CTA_ID)
+        return cluster_rank(sass);
     if (number == SR_VIRTID)
         return ir_binary(ir, IR_SHL, IR_U32, ir_read_special(ir, width, IR_WARP),
                          ir_u32(ir, WARP_ID_SHIFT));

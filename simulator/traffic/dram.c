@@ -100,6 +100,10 @@ bool dram_begin_block(struct dram_feed *feed, struct trace *trace, const uint32_
     const struct dram_launch *launch = &model->launch;
     bool is_probe = takes_probes(model) && turn < MAX_PROBES;
 
+    if (!trace->clocks)
+        trace->clocks = malloc(launch->block_warps * sizeof *trace->clocks);
+    if (!trace->clocks)
+        return false;
     trace->turn = turn;
     trace->ordinal = block_ordinal(launch->grid, block);
     trace->latest_time = trace->barrier_time = 0;

@@ -28,7 +28,7 @@ bool traffic_open(struct traffic *traffic)
         .block_warps = traffic->block_warps,
         .resident_blocks = MIN(resident, MAX_RESIDENT_BLOCKS),
         .l2_bytes = traffic->l2_bytes,
-        .site_count = traffic->site_count + BULK_SITES,
+        .site_count = traffic->site_count,
     };
 
     traffic->model = dram_create(&launch, choose_coverage(traffic));
@@ -50,7 +50,7 @@ void meter_open(struct meter *meter, const struct traffic *traffic, meter_alloca
     *meter = (struct meter){traffic, allocate, owner};
     meter->feed = allocate(owner, 1, sizeof *meter->feed);
     meter->feed->model = traffic->model;
-    meter->tallies = allocate(owner, traffic->site_count + BULK_SITES, sizeof *meter->tallies);
+    meter->tallies = allocate(owner, traffic->site_count, sizeof *meter->tallies);
     for (size_t site = 0; site < traffic->site_count; site++)
         meter->tallies[site].rule = traffic->rules[site];
 }

@@ -8,9 +8,6 @@
 #include "simulator/traffic/tally.h"
 #include "simulator/traffic/witness.h"
 
-/* Accesses that make no request, such as a texture's, have these two sites after the others. */
-enum { BULK_READS, BULK_WRITES, BULK_SITES };
-
 /* The caller fills in all but the last two. */
 struct traffic {
     uint32_t grid[3], block_warps;

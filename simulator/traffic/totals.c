@@ -182,7 +182,7 @@ bool traffic_total(const struct traffic *traffic, struct meter *meters, size_t m
                    struct site_totals *sites, struct sim_dram *dram)
 {
     struct totalling run = {traffic, meters, meter_count};
-    struct site_outcome *outcomes = calloc(traffic->site_count + BULK_SITES, sizeof *outcomes);
+    struct site_outcome *outcomes = calloc(traffic->site_count + 1, sizeof *outcomes);
 
     weigh_strata(&run);
     for (size_t site = 0; site < traffic->site_count; site++)

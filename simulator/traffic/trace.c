@@ -75,6 +75,7 @@ bool trace_finds_echo(struct trace *trace, uint64_t first, uint64_t low, uint64_
 
 void trace_free(struct trace *trace)
 {
+    free(trace->clocks);
     array_free(&trace->kept);
     free(trace->recent);
     probe_free(&trace->probe);

@@ -10,7 +10,6 @@
 #include "simulator/traffic/probe.h"
 #include "simulator/traffic/request.h"
 
-#define MAX_BLOCK_WARPS 32
 /* A probe with fewer accesses is not worth the search for echoes. */
 #define ECHOING_ACCESSES 4096
 
@@ -41,7 +40,7 @@ struct trace {
     struct recent_request *recent; /* by hash; NULL until needed */
     bool is_echo;                  /* another warp has just made the same request */
 
-    struct warp_clock clocks[MAX_BLOCK_WARPS];
+    struct warp_clock *clocks; /* by warp */
 };
 
 /* Starts a request. `instructions` need only advance between a warp's basic blocks. */

@@ -128,17 +128,21 @@ void traffic_lanes(const struct requester *from, uint32_t site,
     }
 }
 
-void traffic_bulk(const struct requester *from, uint64_t address, uint64_t bytes, bool writes,
+void traffic_bulk(const struct requester *from, uint32_t site, uint64_t address, uint64_t bytes,
                   struct footprint *allocation)
 {
     struct trace *trace = &from->block->trace;
-    uint32_t site = from->meter->traffic->site_count + (writes ? BULK_WRITES : BULK_READS);
+    struct tally *tally = &from->tallies[site];
+    unsigned sectors = DIVIDE_UP(address % SECTOR_BYTES + bytes, SECTOR_BYTES);
+    bool reads = tally->rule.traffic != SIM_GLOBAL_STORE;
+    bool writes = tally->rule.traffic != SIM_GLOBAL_LOAD;
 
-    trace_request(trace, from->warp, from->instructions, site, 1, !writes, writes);
+    tally->counts.sectors += sectors;
+    trace_request(trace, from->warp, from->instructions, site, sectors, reads, writes);
     if (trace->probe.extents)
         traffic_probe(from, allocation, ALL_LANES, address, address, address + bytes);
     for (uint64_t sector = address / SECTOR_BYTES; sector * SECTOR_BYTES < address + bytes;
          sector++)
-        traffic_touch_sector(from, traffic_prepare_touch(from, site, allocation, !writes, writes),
+        traffic_touch_sector(from, traffic_prepare_touch(from, site, allocation, reads, writes),
                              sector * SECTOR_BYTES);
 }

@@ -33,8 +33,8 @@ void traffic_lanes(const struct requester *from, uint32_t site,
                    const uint64_t addresses[WARP_LANES], uint32_t mask,
                    struct footprint *const allocations[WARP_LANES]);
 
-/* Global bytes that reach L2 without a load's or a store's request. */
-void traffic_bulk(const struct requester *from, uint64_t address, uint64_t bytes, bool writes,
+/* Global bytes that reach L2 without a load's or a store's request. Only sectors count. */
+void traffic_bulk(const struct requester *from, uint32_t site, uint64_t address, uint64_t bytes,
                   struct footprint *allocation);
 
 /* A hint that a request for this address of the allocation is coming. */

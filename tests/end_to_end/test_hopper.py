@@ -20,3 +20,34 @@ class Results(harness.Case):
     def test_mbarriers(self):
         for arch in "90a", "120":
             self.assert_passes("mbarriers.cu", ["phases", "waits"], arch)
+
+    def test_bulk_and_tensor_copies(self):
+        parts = ["plain", "swizzles_and_edges", "steps_and_fills", "edited_map", "stores"]
+        self.assert_passes("bulk_copies.cu", parts)
+
+    def test_warp_group_products(self):
+        self.assert_passes("warp_groups.cu", ["halves", "other_types"])
+        for kernel in self.report()["kernels"]:
+            self.assertEqual(kernel["metrics"]["shared_conflicts"]["bound"], "at_least")
+            self.assertNotIn("bound", kernel["metrics"]["global_store_sectors"])
+
+    def test_clusters(self):
+        self.assert_passes("clusters.cu", ["places", "distributed_memory", "messages", "multicast"])
+
+
+class BesideAGpu(harness.Case):
+    def assert_moves(self, source, read_bytes, written_bytes):
+        self.on_double(program(source), "large", behaviours=["deny-counters", "skip-kernels"])
+        [kernel] = self.report()["kernels"]
+        for metric, expected in [
+            ("dram_read_bytes", read_bytes),
+            ("footprint_write_bytes", written_bytes),
+        ]:
+            self.assertEqual(kernel["metrics"][metric]["bound"], "estimate")
+            self.assertAlmostEqual(kernel["metrics"][metric]["value"] / expected, 1, delta=0.02)
+
+    def test_tensor_copies_have_dram_traffic(self):
+        self.assert_moves("bulk_copies.cu", 4 << 20, 4 << 20)
+
+    def test_a_multicast_is_read_once(self):
+        self.assert_moves("clusters.cu", 4 << 20, 1 << 20)

@@ -9,6 +9,8 @@
 struct function_settings {
     bool has_shared_limit;
     int dynamic_shared_limit, carveout_percent;
+    unsigned cluster[3]; /* zeros unless the program has fixed it */
+    bool allows_large_clusters;
 };
 
 struct CUfunc_st {
@@ -88,3 +90,12 @@ static inline CUresult code_error(enum cause cause)
 {
     return cause == CAUSE_UNREADABLE_PTX ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_NO_BINARY_FOR_GPU;
 }
+unsigned function_attribute(CUfunction function, CUfunction_attribute attribute);
+
+/* ---- Clusters ---- */
+
+/* The size that the launch asks for, or else that its function requires. Zeros for neither. */
+void cluster_of_launch(unsigned size[3], CUfunction function, const CUlaunchConfig *config);
+/* If not, `why` gets a clause with the limit that it breaks. */
+bool cluster_fits(CUfunction function, const unsigned size[3], const unsigned grid[3],
+                  struct error *why);

@@ -81,9 +81,21 @@ static CUresult get_attribute(int *value, CUfunction_attribute attribute,
         [CU_FUNC_ATTRIBUTE_BINARY_VERSION] = binary_version,
         [CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = shared_limit(kernel, settings),
         [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = (unsigned)settings->carveout_percent,
+        [CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = resources->cluster[0] ?: settings->cluster[0],
+        [CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT] = resources->cluster[1] ?: settings->cluster[1],
+        [CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH] = resources->cluster[2] ?: settings->cluster[2],
+        [CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED] = settings->allows_large_clusters,
     };
 
     return REQUIRE((unsigned)attribute < COUNT_OF(answers)) ?: PUT(value, (int)answers[attribute]);
+}
+
+unsigned function_attribute(CUfunction function, CUfunction_attribute attribute)
+{
+    int value = 0;
+
+    get_attribute(&value, attribute, function->kernel, settings_of(function));
+    return value;
 }
 
 static CUresult set_attribute(CUfunction_attribute attribute, int value,
@@ -104,7 +116,11 @@ static CUresult set_attribute(CUfunction_attribute attribute, int value,
         settings->carveout_percent = value;
         return CUDA_SUCCESS;
     }
-    /* The later ones are about clusters, which only a launch refuses. */
+    if (attribute >= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH &&
+        attribute <= CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)
+        settings->cluster[attribute - CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = value;
+    if (attribute == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED)
+        settings->allows_large_clusters = value;
     return REQUIRE(attribute > CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET &&
                    attribute < CU_FUNC_ATTRIBUTE_MAX);
 }

@@ -93,6 +93,7 @@ static void simulate(const struct kernel_work *work, struct kernel_run *running)
         .dynamic_shared_bytes = work->shared_bytes,
         .parameters = running->arguments,
         .cooperative = work->cooperative,
+        .cluster = {work->cluster[0], work->cluster[1], work->cluster[2]},
         .memory = memory_for_kernels(),
         .l2_bytes = (uint64_t)device_attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
         .multiprocessors = (uint32_t)device_attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),

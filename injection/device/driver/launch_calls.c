@@ -4,11 +4,6 @@
 #include "injection/device/driver/code.h"
 #include "injection/device/driver/work.h"
 
-static uint64_t volume(const unsigned size[3])
-{
-    return (uint64_t)size[0] * size[1] * size[2];
-}
-
 static CUresult reject(const struct simulated_kernel *kernel, CUresult result, const char *why)
 {
     struct arena scratch = {0};
@@ -43,26 +38,24 @@ static CUresult check_shape(const struct kernel_work *work)
     return verdict == LAUNCH_FITS ? CUDA_SUCCESS : reject(kernel, errors[verdict], why.message);
 }
 
+static CUresult check_clusters(const struct kernel_work *work)
+{
+    struct error why;
+
+    if (!work->cluster[0] || cluster_fits(work->function, work->cluster, work->grid, &why))
+        return CUDA_SUCCESS;
+    return reject(work->function->kernel, CUDA_ERROR_INVALID_CLUSTER_SIZE, why.message);
+}
+
 /* The other attributes are hints about scheduling and caches. */
 static CUresult read_attributes(struct kernel_work *work, const CUlaunchConfig *config)
 {
-    const uint32_t *compiled = work->function->kernel->resources.cluster;
-    bool clustered = volume(compiled) > 1;
-
     if (config->numAttrs && !config->attrs)
         return CUDA_ERROR_INVALID_VALUE;
-    for (unsigned i = 0; i < config->numAttrs; i++) {
-        const CUlaunchAttributeValue *value = &config->attrs[i].value;
-
+    for (unsigned i = 0; i < config->numAttrs; i++)
         if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
-            work->cooperative = value->cooperative;
-        if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
-            clustered |=
-                value->clusterDim.x > 1 || value->clusterDim.y > 1 || value->clusterDim.z > 1;
-    }
-    if (clustered)
-        return driver_trouble(CUDA_ERROR_NOT_SUPPORTED, CAUSE_UNSUPPORTED_CALL,
-                              "Thread block clusters are not simulated.");
+            work->cooperative = config->attrs[i].value.cooperative;
+    cluster_of_launch(work->cluster, work->function, config);
     return CUDA_SUCCESS;
 }
 
@@ -105,7 +98,7 @@ CUresult kernel_describe(struct kernel_work *work, const CUlaunchConfig *config,
         .shared_bytes = config->sharedMemBytes,
         .parameters = parameters,
     };
-    return read_attributes(work, config) ?: check_shape(work) ?: read_arguments(work, extra);
+    return read_attributes(work, config) ?: check_shape(work) ?: check_clusters(work) ?: read_arguments(work, extra);
 }
 
 CUresult kernel_check(struct kernel_work *work)

@@ -9,6 +9,7 @@ struct kernel_work {
     CUfunction function;
     unsigned function_id;
     unsigned grid[3], block[3], shared_bytes;
+    unsigned cluster[3]; /* zeros without clusters */
     bool cooperative;
     /* The arguments: a pointer to each, or if that is NULL, all of them packed. */
     void **parameters;

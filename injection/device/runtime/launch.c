@@ -48,6 +48,18 @@ static bool shape_is_valid(dim3 grid, dim3 block)
            block.x * block.y * block.z <= 1024;
 }
 
+static CUlaunchConfig driver_config(const cudaLaunchConfig_t *config)
+{
+    dim3 grid = config->gridDim, block = config->blockDim;
+    unsigned shared_bytes = (unsigned)MIN(config->dynamicSmemBytes, UINT32_MAX);
+
+    _Static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute), "one layout");
+    return (CUlaunchConfig){grid.x,          grid.y,         grid.z,
+                            block.x,         block.y,        block.z,
+                            shared_bytes,    config->stream, (CUlaunchAttribute *)config->attrs,
+                            config->numAttrs};
+}
+
 enum launch_call { PLAIN, COOPERATIVE, EXTENDED };
 
 static int call_driver(enum launch_call call, const cudaLaunchConfig_t *config, CUkernel kernel,
@@ -63,11 +75,7 @@ static int call_driver(enum launch_call call, const cudaLaunchConfig_t *config, 
         return cuLaunchCooperativeKernel(function, grid.x, grid.y, grid.z, block.x, block.y,
                                          block.z, shared_bytes, config->stream, arguments);
 
-    _Static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute), "one layout");
-    CUlaunchConfig extended = {grid.x,          grid.y,         grid.z,
-                               block.x,         block.y,        block.z,
-                               shared_bytes,    config->stream, (CUlaunchAttribute *)config->attrs,
-                               config->numAttrs};
+    CUlaunchConfig extended = driver_config(config);
     return cuLaunchKernelEx(&extended, function, arguments, NULL);
 }
 
@@ -116,6 +124,17 @@ static int get_attributes(struct cudaFuncAttributes *attributes, CUfunction func
         result = cuFuncGetAttribute((int *)((char *)attributes + members[i].offset),
                                     members[i].attribute, function);
     return result;
+}
+
+static int ask_about_clusters(__typeof__(cuOccupancyMaxActiveClusters) *ask, int *answer,
+                              CUfunction function, const cudaLaunchConfig_t *config)
+{
+    if (!config)
+        return cudaErrorInvalidValue;
+
+    CUlaunchConfig converted = driver_config(config);
+
+    return ask(answer, function, &converted);
 }
 
 /* The result of an expression about `function`, which is what `stub` stands for. */
@@ -171,6 +190,14 @@ FORWARD(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
         (int *blocks, const void *stub, int threads, size_t shared_bytes, unsigned flags),
         WITH_FUNCTION(stub, cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(
                                 blocks, function, threads, shared_bytes, flags)))
+FORWARD(cudaOccupancyMaxActiveClusters,
+        (int *clusters, const void *stub, const cudaLaunchConfig_t *config),
+        WITH_FUNCTION(stub, ask_about_clusters(cuOccupancyMaxActiveClusters, clusters, function,
+                                               config)))
+FORWARD(cudaOccupancyMaxPotentialClusterSize,
+        (int *blocks, const void *stub, const cudaLaunchConfig_t *config),
+        WITH_FUNCTION(stub, ask_about_clusters(cuOccupancyMaxPotentialClusterSize, blocks, function,
+                                               config)))
 FORWARD(cudaOccupancyAvailableDynamicSMemPerBlock,
         (size_t *shared_bytes, const void *stub, int blocks, int threads),
         WITH_FUNCTION(stub, cuOccupancyAvailableDynamicSMemPerBlock(

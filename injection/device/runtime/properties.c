@@ -79,6 +79,7 @@ static const struct field {
     FIELD(reservedSharedMemPerBlock, RESERVED_SHARED_MEMORY_PER_BLOCK, 720, 696),
     FIELD(hostRegisterSupported, HOST_REGISTER_SUPPORTED, 728, 704),
     FIELD(memoryPoolsSupported, MEMORY_POOLS_SUPPORTED, 744, 720),
+    FIELD(clusterLaunch, CLUSTER_LAUNCH, 772, 748),
     {CU_DEVICE_ATTRIBUTE_CLOCK_RATE, sizeof(int), {348, ABSENT}},
     {CU_DEVICE_ATTRIBUTE_GPU_OVERLAP, sizeof(int), {384, ABSENT}},
     {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, sizeof(int), {608, ABSENT}},

@@ -31,19 +31,18 @@ static void lower_bulk_copy(struct lowering *lowering)
     bool signals = has(lowering, "mbarrier::complete_tx::bytes");
     enum ir_space to = lowering->instruction->mnemonic->space;
     enum ir_space from = to == IR_SHARED && has(lowering, "global") ? IR_GLOBAL : IR_SHARED;
-    struct operand_list sources = {0};
 
-    expect(lowering,
-           to != IR_GENERIC && modifiers_among(lowering, "async bulk mbarrier::complete_tx::bytes "
-                                                         "bulk_group L2::cache_hint"));
+    expect(lowering, to != IR_GENERIC && signals == (to == IR_SHARED) &&
+                         modifiers_among(lowering, "async bulk mbarrier::complete_tx::bytes "
+                                                   "bulk_group L2::cache_hint"));
     expect_operands(lowering, 3 + signals + has(lowering, "L2::cache_hint"));
-    add_operand(lowering, &sources, read_address(lowering, 0, to));
-    add_operand(lowering, &sources, read_address(lowering, 1, from));
-    add_operand(lowering, &sources, read_source(lowering, 2, IR_U32));
-    if (signals)
-        add_operand(lowering, &sources, read_address(lowering, 3, IR_SHARED));
+
+    ir_value destination = read_address(lowering, 0, to), source = read_address(lowering, 1, from);
+    ir_value barrier = signals ? read_address(lowering, 3, IR_SHARED) : ir_u64(lowering->ir, 0);
+
     ir_emit(lowering->ir, IR_FORM(IR_BULK_COPY, .access = {0, to, from}), IR_NO_VALUES,
-            values_of(&sources));
+            IR_VALUES(destination, source, barrier, ir_u32(lowering->ir, 0),
+                      read_source(lowering, 2, IR_U32)));
 }
 
 void lower_copy(struct lowering *lowering)

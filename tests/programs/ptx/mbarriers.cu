@@ -1,17 +1,9 @@
 // Every operation on an mbarrier, and bytes that hold a phase open.
 #include <cuda/barrier>
-#include <cuda/ptx>
 
-#include "check.cuh"
-
-namespace ptx = cuda::ptx;
+#include "hopper.cuh"
 
 constexpr int THREADS = 64, ROUNDS = 7;
-
-__device__ uint32_t shared_address(const void *pointer)
-{
-    return __cvta_generic_to_shared(pointer);
-}
 
 __global__ void step_through_phases(int *seen)
 {
@@ -31,8 +23,7 @@ __global__ void step_through_phases(int *seen)
     *seen++ = ptx::mbarrier_test_wait_parity(&barrier, 1);
     asm volatile("cp.async.mbarrier.arrive.shared.b64 [%0];" ::"r"(address) : "memory");
     asm volatile("cp.async.mbarrier.arrive.noinc.shared.b64 [%0];" ::"r"(address) : "memory");
-    while (!ptx::mbarrier_try_wait_parity(&barrier, 1))
-        ;
+    await(&barrier, 1);
     *seen++ = ptx::mbarrier_test_wait_parity(&barrier, 0);
 }
 

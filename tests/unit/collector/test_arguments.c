@@ -16,12 +16,12 @@ static CUlaunchAttribute cluster(unsigned x, unsigned y, unsigned z)
                                .value.clusterDim = {x, y, z}};
 }
 
-TEST(a_cluster_has_more_than_one_block)
+TEST(a_launch_may_name_its_clusters)
 {
-    assert_false(read_one(cluster(1, 1, 1)).clustered);
-    assert_true(read_one(cluster(2, 1, 1)).clustered);
-    assert_true(read_one(cluster(1, 1, 4)).clustered);
-    assert_false(arguments_read_attributes(&(struct launch_call){0}).clustered);
+    struct launch_attributes named = read_one(cluster(2, 1, 4));
+
+    assert_memory_equal(named.cluster, ((uint32_t[]){2, 1, 4}), sizeof named.cluster);
+    assert_int_equal(arguments_read_attributes(&(struct launch_call){0}).cluster[0], 0);
 }
 
 TEST(a_launch_is_cooperative_by_its_call_or_its_attribute)
@@ -37,7 +37,7 @@ TEST(a_launch_is_cooperative_by_its_call_or_its_attribute)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_cluster_has_more_than_one_block),
+        cmocka_unit_test(a_launch_may_name_its_clusters),
         cmocka_unit_test(a_launch_is_cooperative_by_its_call_or_its_attribute),
     };
 

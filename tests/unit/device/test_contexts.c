@@ -147,9 +147,9 @@ TEST(launches_that_no_gpu_takes_are_refused)
     assert_int_equal(cuLaunchKernel(fixture.append, 1, 1, 1, 32, 33, 1, 0, NULL, parameters, NULL),
                      CUDA_ERROR_INVALID_VALUE);
     assert_int_equal(cuLaunchKernelEx(&clustered, fixture.append, parameters, NULL),
-                     CUDA_ERROR_NOT_SUPPORTED);
+                     CUDA_ERROR_INVALID_CLUSTER_SIZE);
     assert_string_equal(fixture_events(),
-                        "launch-rejected launch-rejected launch-rejected unsupported-call ");
+                        "launch-rejected launch-rejected launch-rejected launch-rejected ");
 }
 
 TEST(dynamic_shared_memory_is_what_the_blocks_leave)

@@ -15,7 +15,7 @@ static void assert_slice(const char *declarations, const char *body, const char 
 
     struct sim_module *module = sim_module_load(ptx.data, ptx.length, &err);
     const struct ir_kernel *kernel =
-        &kernel_executable(sim_module_kernel(module, 0), SIM_VECTORS_BEST, true, &err)->ir;
+        &kernel_executable(sim_module_kernel(module, 0), SIM_VECTORS_BEST, true, false, &err)->ir;
     char letters[64] = "";
 
     for (uint32_t i = 0; i < kernel->function_count; i++) {
