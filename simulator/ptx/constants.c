@@ -1,6 +1,7 @@
 /* Literals and constant expressions, which follow C's rules on 64-bit integers and doubles. */
 #include <inttypes.h>
 #include <locale.h>
+#include <math.h>
 
 #include "simulator/ptx/parser.h"
 
@@ -243,6 +244,13 @@ static bool apply_binary(struct parser *parser, enum binary binary, struct value
     if (left->constant.kind != PTX_OPERAND_INTEGER || right->constant.kind != PTX_OPERAND_INTEGER) {
         double a = double_of(&left->constant), b = double_of(&right->constant);
 
+        if (binary >= LESS && binary <= UNEQUAL) {
+            bool holds = isunordered(a, b) ? binary == UNEQUAL
+                                           : combine_integers(binary, COMPARE(a, b), 0, false);
+
+            *left = (struct value){constant_of(PTX_OPERAND_INTEGER, holds)};
+            return true;
+        }
         if (binary > MINUS || binary == REMAINDER)
             return parser_fail(parser, "'%s' needs integers", binaries[binary].text);
         left->constant = constant_of_double(binary == TIMES    ? a * b

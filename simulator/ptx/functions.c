@@ -223,9 +223,11 @@ static bool parse_statement(struct parser *parser)
         return parser_skip_past(parser, ";");
     if (parser_accept(parser, ".file"))
         return parse_file(parser);
+    if (parser_accept(parser, ".target"))
+        return parse_target(parser);
     if (parser_accept(parser, ".extern"))
         return parse_variables(parser, LINKAGE_EXTERN);
-    if (at_state_space(parser))
+    if (at_state_space(parser) || parser_at(parser, ".align"))
         return parse_variables(parser, LINKAGE_PRIVATE);
     return parser_accept(parser, ";") || parser_unexpected(parser, "a statement");
 }

@@ -109,7 +109,7 @@ static bool refer_to_register(struct parser *parser, const struct binding *bindi
     *operand =
         (struct ptx_operand){.kind = PTX_OPERAND_REGISTER, .type = binding->type, .reg = reg};
     if (binding->vector == 1 && suffix.length == 0)
-        return true;
+        return parse_offset(parser, &operand->value);
     if (binding->vector == 1) {
         operand->kind = PTX_OPERAND_SELECTED;
         return keep_name(parser, suffix.text + 1, suffix.length - 1, operand);
@@ -120,12 +120,34 @@ static bool refer_to_register(struct parser *parser, const struct binding *bindi
         if (!letter || (letter - elements) % 4 >= binding->vector)
             return parser_fail(parser, "the vector has no element '%.*s'", QUOTED(suffix));
         operand->reg += (letter - elements) % 4;
-        return true;
+        return parse_offset(parser, &operand->value);
     }
     for (unsigned i = 0; i < binding->vector; i++, operand->reg++)
         if (!push(parser, *operand))
             return false;
     return pop_list(parser, first, PTX_OPERAND_VECTOR, operand);
+}
+
+static bool is_name(const struct token *token)
+{
+    return token->kind == TOKEN_WORD && !token_is(token, "WARP_SZ");
+}
+
+/* A constant, or a register and perhaps a constant. */
+static bool parse_index(struct parser *parser, struct ptx_operand *element)
+{
+    uint32_t number;
+
+    if (!is_name(&parser->token))
+        return parse_integer(parser, &element->value);
+
+    const struct binding *binding = scope_find(parser, parser->token, &number);
+
+    if (!binding || binding->variable)
+        return parser_unexpected(parser, "a register or a number");
+    parser_take(parser);
+    return scope_register(parser, binding, number, &element->reg) &&
+           parse_offset(parser, &element->value);
 }
 
 /* After the name: nothing, "+ bytes" or "[element]". */
@@ -136,10 +158,33 @@ static bool refer_to_variable(struct parser *parser, const struct ptx_variable *
     operand->variable = variable;
     if (!parser_accept(parser, "["))
         return parse_offset(parser, &operand->value);
-    if (!parse_integer(parser, &operand->value))
+    if (!parse_index(parser, operand))
         return false;
+    operand->kind = PTX_OPERAND_ADDRESS;
     operand->value = (uint64_t)operand->value * ir_type_bytes(variable->type);
     return parser_expect(parser, "]");
+}
+
+/* Those with dimensions can be read whole, as vectors whose fourth element is 0. */
+static bool refer_to_special(struct parser *parser, struct token word, struct ptx_operand *operand)
+{
+    size_t first = parser->operands.count;
+
+    *operand = operand_of(PTX_OPERAND_SPECIAL, PTX_NO_REGISTER);
+    if (!keep_name(parser, word.text, word.length, operand))
+        return false;
+    if (!ptx_word_among(operand->name, "%tid %ntid %ctaid %nctaid %clusterid %nclusterid "
+                                       "%cluster_ctaid %cluster_nctaid"))
+        return parse_offset(parser, &operand->value);
+    for (const char *axis = "xyz"; *axis; axis++) {
+        struct ptx_operand element = *operand;
+
+        element.name = arena_printf(&parser->module->arena, "%s.%c", operand->name, *axis);
+        if (!element.name || !push(parser, element))
+            return parser_no_memory(parser);
+    }
+    return push(parser, operand_of(PTX_OPERAND_INTEGER, PTX_NO_REGISTER)) &&
+           pop_list(parser, first, PTX_OPERAND_VECTOR, operand);
 }
 
 static bool parse_named(struct parser *parser, bool is_callee, struct ptx_operand *operand)
@@ -171,13 +216,7 @@ static bool parse_named(struct parser *parser, bool is_callee, struct ptx_operan
     }
     if (*word.text != '%')
         return label_refer(parser, word, operand);
-    *operand = operand_of(PTX_OPERAND_SPECIAL, PTX_NO_REGISTER);
-    return keep_name(parser, word.text, word.length, operand);
-}
-
-static bool is_name(const struct token *token)
-{
-    return token->kind == TOKEN_WORD && !token_is(token, "WARP_SZ");
+    return refer_to_special(parser, word, operand);
 }
 
 static bool name_follows(const struct parser *parser)
@@ -250,12 +289,10 @@ static bool parse_bracketed(struct parser *parser, struct ptx_operand *operand)
     if (parser_accept(parser, ","))
         return push(parser, *operand) && push_until(parser, first, parse_scalar_or_vector, "]") &&
                pop_list(parser, first, PTX_OPERAND_LIST, operand);
-    if (operand->kind == PTX_OPERAND_REGISTER && !operand->negated) {
-        if (!parse_offset(parser, &operand->value))
-            return false;
-    } else if (operand->kind != PTX_OPERAND_VARIABLE && operand->kind != PTX_OPERAND_INTEGER) {
+    if (operand->negated ||
+        (operand->kind != PTX_OPERAND_REGISTER && operand->kind != PTX_OPERAND_VARIABLE &&
+         operand->kind != PTX_OPERAND_INTEGER && operand->kind != PTX_OPERAND_ADDRESS))
         return parser_fail(parser, "an address needs a declared register or variable, or a number");
-    }
     operand->kind = PTX_OPERAND_ADDRESS;
     if (!parser_expect(parser, "]"))
         return false;
@@ -308,12 +345,21 @@ static bool parse_label(struct parser *parser, struct ptx_operand *operand)
     return parser_expect_word(parser, &name) && label_refer(parser, name, operand);
 }
 
+static bool push_label(struct parser *parser, struct token name, const void *unused)
+{
+    struct ptx_operand label;
+
+    (void)unused;
+    return label_refer(parser, name, &label) && push(parser, label);
+}
+
 bool parse_label_list(struct parser *parser, struct ptx_operand *list)
 {
     size_t first = parser->operands.count;
+    struct token name;
 
     do {
-        if (!parse_label(parser, list) || !push(parser, *list))
+        if (!parser_expect_word(parser, &name) || !parse_name_range(parser, name, push_label, NULL))
             return false;
     } while (parser_accept(parser, ","));
     return pop_list(parser, first, PTX_OPERAND_LIST, list);

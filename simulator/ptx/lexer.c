@@ -35,7 +35,7 @@ static bool skip_block_comment(struct lexer *lexer)
     return true;
 }
 
-/* False at a comment that never ends. */
+/* False at a comment that never ends. A preprocessor's line marks count as comments. */
 static bool skip_blanks(struct lexer *lexer)
 {
     while (lexer->next < lexer->end) {
@@ -44,7 +44,7 @@ static bool skip_blanks(struct lexer *lexer)
         if (c == ' ' || (c >= '\t' && c <= '\r') || c == '\0') {
             lexer->line += is_line_end(c);
             lexer->next++;
-        } else if (c == '/' && peek(lexer, lexer->next, 1) == '/') {
+        } else if (c == '#' || (c == '/' && peek(lexer, lexer->next, 1) == '/')) {
             while (lexer->next < lexer->end && !is_line_end(*lexer->next))
                 lexer->next++;
         } else if (c == '/' && peek(lexer, lexer->next, 1) == '*') {

@@ -29,7 +29,7 @@ static bool parse_version(struct parser *parser)
 }
 
 /* .target sm_90a [, debug, texmode_independent...] */
-static bool parse_target(struct parser *parser)
+bool parse_target(struct parser *parser)
 {
     struct ptx_module *module = parser->module;
     struct token word;
@@ -133,7 +133,7 @@ static bool parse_top_level(struct parser *parser)
 
     if (parser_at(parser, ".entry") || parser_at(parser, ".func"))
         return parse_function(parser, linkage);
-    if (at_state_space(parser))
+    if (at_state_space(parser) || parser_at(parser, ".align"))
         return parse_variables(parser, linkage);
     return parser_accept(parser, ";") || parser_unexpected(parser, "a declaration");
 }

@@ -63,6 +63,7 @@ struct parser {
     struct text spelling;               /* scratch */
     unsigned nesting;
     uint64_t padding_bytes; /* that initializers have skipped over */
+    uint32_t range_names;   /* spelled out so far */
 };
 
 /* parser.c */
@@ -123,6 +124,11 @@ bool parse_offset(struct parser *parser, int64_t *offset);
 
 /* scopes.c */
 
+/* Calls `take` for the name or, where "<count>" follows it, for each of name0, name1... */
+typedef bool name_taker(struct parser *parser, struct token name, const void *context);
+bool parse_name_range(struct parser *parser, struct token name, name_taker *take,
+                      const void *context);
+
 bool scope_open(struct parser *parser);
 void scope_close(struct parser *parser);
 /* The new binding is the caller's to fill. NULL on failure. */
@@ -170,6 +176,10 @@ bool parse_initializer(struct parser *parser, struct ptx_variable *variable,
 bool parse_instruction(struct parser *parser, struct token first);
 /* label, label, ... */
 bool parse_label_list(struct parser *parser, struct ptx_operand *list);
+
+/* module.c */
+
+bool parse_target(struct parser *parser);
 
 /* functions.c */
 

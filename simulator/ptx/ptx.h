@@ -24,6 +24,8 @@
 #define PTX_MAX_VARIABLE_BYTES (256 * GIB) /* of one variable */
 #define PTX_MAX_FRAME_BYTES (16 * MIB)     /* a function's parameters, and its local variables */
 #define PTX_MAX_PADDING_BYTES (16 * MIB)   /* left out between the values of initializers */
+#define PTX_MAX_RANGE_NAMES (1U << 18)   /* that a module makes with name<count>, registers apart */
+#define PTX_UNSIZED_PARAMETER_BYTES 1024 /* the room of a function's last parameter, `name[]` */
 #define PTX_MAX_ALIGNMENT (1U << 20)
 
 #define PTX_NO_REGISTER UINT32_MAX
@@ -42,6 +44,7 @@ struct ptx_variable {
     const char *name;
     enum ir_space space;
     enum ir_type type;   /* of an element */
+    uint8_t vector;      /* 1, or the N of .vN */
     uint64_t size_bytes; /* 0 for `name[]`, as dynamic shared memory is declared */
     uint32_t alignment;  /* a power of two */
     bool is_extern;      /* declared but not defined here */
@@ -54,7 +57,8 @@ struct ptx_variable {
      * IR_PARAM, with is_kernel_parameter: the offset within the kernel's parameter_bytes.
      * IR_PARAM otherwise (a function's parameters and results, and the arguments and results of
      * the calls it makes): the offset within the function's call_bytes.
-     * IR_REGISTER (a function's parameter or result passed in a register): that register.
+     * IR_REGISTER (a function's parameter or result passed in a register): that register, or
+     * the first of a vector's.
      */
     uint32_t offset;
     bool is_kernel_parameter;
@@ -67,15 +71,15 @@ struct ptx_variable {
 
 enum ptx_operand_kind {
     PTX_OPERAND_NONE,
-    PTX_OPERAND_REGISTER, /* reg; `negated` for !%p and -%r */
-    PTX_OPERAND_SPECIAL,  /* name, such as "%tid.x" or "%laneid": any undeclared %word */
-    PTX_OPERAND_INTEGER,  /* value; WARP_SZ arrives as 32 */
-    PTX_OPERAND_F32,      /* value holds the 32 bits of 0f3F800000 */
-    PTX_OPERAND_F64,      /* value holds the 64 bits of 0d3FF0000000000000, or of 1.0 */
+    PTX_OPERAND_REGISTER, /* reg, plus value; `negated` for !%p and -%r */
+    PTX_OPERAND_SPECIAL, /* name, such as "%tid.x" or "%laneid": any undeclared %word; plus value */
+    PTX_OPERAND_INTEGER, /* value; WARP_SZ arrives as 32 */
+    PTX_OPERAND_F32,     /* value holds the 32 bits of 0f3F800000 */
+    PTX_OPERAND_F64,     /* value holds the 64 bits of 0d3FF0000000000000, or of 1.0 */
     PTX_OPERAND_VARIABLE, /* the address of `variable`, plus value */
     PTX_OPERAND_FUNCTION, /* function */
     PTX_OPERAND_LABEL,    /* value: an instruction's index, or instruction_count for the end */
-    PTX_OPERAND_ADDRESS,  /* [reg+value], [variable+value] or [value] */
+    PTX_OPERAND_ADDRESS,  /* [reg+value], [variable+value] or [value]; in a[reg], reg is an index */
     PTX_OPERAND_SINK,     /* _ */
     PTX_OPERAND_VECTOR,   /* elements of {a, b}, or of a whole .v2 or .v4 register */
     PTX_OPERAND_PAIR,     /* elements of d|p */

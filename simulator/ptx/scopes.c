@@ -3,6 +3,35 @@
 
 #define MAX_RANGE_DIGITS 9
 
+bool parse_name_range(struct parser *parser, struct token name, name_taker *take,
+                      const void *context)
+{
+    uint32_t count;
+
+    if (!parser_accept(parser, "<"))
+        return take(parser, name, context);
+    if (!parse_count32(parser, &count) || !parser_expect(parser, ">"))
+        return false;
+    /* A long stem counts as several names, so that a short text cannot ask for much memory. */
+    uint64_t cost = (uint64_t)count * DIVIDE_UP(name.length, 32);
+
+    if (cost > PTX_MAX_RANGE_NAMES - parser->range_names)
+        return parser_fail(parser, "ranges may name at most %u variables and labels",
+                           PTX_MAX_RANGE_NAMES);
+    parser->range_names += cost;
+    for (uint32_t i = 0; i < count; i++) {
+        struct token each = name;
+
+        each.text = arena_printf(&parser->module->arena, "%.*s%u", (int)name.length, name.text, i);
+        if (!each.text)
+            return parser_no_memory(parser);
+        each.length = strlen(each.text);
+        if (!take(parser, each, context))
+            return false;
+    }
+    return true;
+}
+
 bool scope_open(struct parser *parser)
 {
     struct body *body = &parser->body;

@@ -76,6 +76,8 @@ static bool parse_specifier(struct parser *parser, struct specifiers *specifiers
 
 static bool parse_specifiers(struct parser *parser, struct specifiers *specifiers)
 {
+    if (parser_accept(parser, ".align") && !parse_alignment(parser, &specifiers->alignment))
+        return false;
     if (!at_state_space(parser))
         return parser_unexpected(parser, "a state space");
 
@@ -128,6 +130,7 @@ static struct ptx_variable *variable_new(struct parser *parser, const struct spe
         .name = arena_strndup(arena, name.text, name.length),
         .space = specifiers->space,
         .type = specifiers->type,
+        .vector = specifiers->vector,
         .size_bytes = size_bytes,
         .alignment = specifiers->alignment ? specifiers->alignment
                                            : ir_type_bytes(specifiers->type) * specifiers->vector,
@@ -214,9 +217,9 @@ static bool declare_in_module(struct parser *parser, struct token name, enum lin
     return true;
 }
 
-static bool parse_variable(struct parser *parser, const struct specifiers *specifiers,
-                           struct token name)
+static bool parse_variable(struct parser *parser, struct token name, const void *context)
 {
+    const struct specifiers *specifiers = context;
     struct shape shape;
 
     if (!parse_shape(parser, specifiers, &shape))
@@ -268,7 +271,7 @@ bool parse_variables(struct parser *parser, enum linkage linkage)
             return false;
         if (specifiers.space == IR_REGISTER && parser->body.function
                 ? !parse_register(parser, &specifiers, name)
-                : !parse_variable(parser, &specifiers, name))
+                : !parse_name_range(parser, name, parse_variable, &specifiers))
             return false;
     } while (parser_accept(parser, ","));
     return parser_expect(parser, ";");
@@ -286,6 +289,8 @@ bool parse_parameter(struct parser *parser, struct ptx_variable **parameter)
     if (!parse_specifiers(parser, &specifiers) || !parser_expect_word(parser, &name) ||
         !parse_shape(parser, &specifiers, &shape))
         return false;
+    if (!in_kernel && !shape.strides[0])
+        shape.strides[0] = PTX_UNSIZED_PARAMETER_BYTES;
     if (!(*parameter = variable_new(parser, &specifiers, name, shape.strides[0])))
         return parser_no_memory(parser);
     (*parameter)->is_kernel_parameter = in_kernel;

@@ -38,6 +38,27 @@ void lower_return(struct lowering *lowering)
     ir_leave(lowering->ir, exits ? IR_EXIT : IR_RETURN, IR_NO_VALUES, NULL, 0);
 }
 
+/* Each element of a vector register is passed by itself. */
+static struct ptx_operand flattened(struct lowering *lowering, const struct ptx_operand *list)
+{
+    struct ptx_operand flat = {.kind = PTX_OPERAND_LIST};
+    size_t room = 0;
+
+    for (uint32_t i = 0; i < list->count; i++)
+        room += list->elements[i].kind == PTX_OPERAND_VECTOR ? list->elements[i].count : 1;
+
+    struct ptx_operand *elements = ir_new(lowering->ir, struct ptx_operand, room);
+
+    for (const struct ptx_operand *each = list->elements; flat.count < room; each++) {
+        bool is_vector = each->kind == PTX_OPERAND_VECTOR;
+
+        for (uint32_t i = 0; i < (is_vector ? each->count : 1); i++)
+            elements[flat.count++] = is_vector ? each->elements[i] : *each;
+    }
+    flat.elements = elements;
+    return flat;
+}
+
 /* Operands that are registers or constants join `values`, whose first is at `first_position`. */
 static struct ir_place *list_places(struct lowering *lowering, const struct ptx_operand *list,
                                     __typeof__(read_value) *value_for, struct operand_list *values,
@@ -66,25 +87,41 @@ static struct ir_place *list_places(struct lowering *lowering, const struct ptx_
     return places;
 }
 
+/* Only the last parameter can be declared without a size. */
+static bool last_argument_fits(const struct ptx_function *callee, const struct ptx_operand *list)
+{
+    if (!callee->parameter_count || !list->count)
+        return true;
+
+    const struct ptx_operand *last = &list->elements[list->count - 1];
+
+    return last->kind != PTX_OPERAND_VARIABLE ||
+           last->variable->size_bytes <=
+               MAX(callee->parameters[callee->parameter_count - 1]->size_bytes,
+                   PTX_UNSIZED_PARAMETER_BYTES);
+}
+
 void lower_call(struct lowering *lowering)
 {
-    const struct ptx_operand *results = &lowering->operands[0], *callee = &lowering->operands[1];
-    const struct ptx_operand *arguments = &lowering->operands[2];
+    const struct ptx_operand *callee = &lowering->operands[1];
+    const struct ptx_operand results = flattened(lowering, &lowering->operands[0]);
+    const struct ptx_operand arguments = flattened(lowering, &lowering->operands[2]);
     struct ir_call *call = ir_new(lowering->ir, struct ir_call, 1);
     struct operand_list outputs = {0}, inputs = {0};
 
     *call = (struct ir_call){.symbol = IR_NONE,
                              .function = IR_NONE,
-                             .argument_count = arguments->count,
-                             .result_count = results->count};
+                             .argument_count = arguments.count,
+                             .result_count = results.count};
     if (callee->kind == PTX_OPERAND_FUNCTION) {
+        expect(lowering, last_argument_fits(callee->function, &arguments));
         call->symbol = callee->function->index;
         call->function = layout_position(lowering->layout, callee->function);
     } else {
         add_operand(lowering, &inputs, read_value(lowering, callee, IR_U64));
     }
-    call->results = list_places(lowering, results, result_for, &outputs, 0);
-    call->arguments = list_places(lowering, arguments, read_value, &inputs, outputs.count);
+    call->results = list_places(lowering, &results, result_for, &outputs, 0);
+    call->arguments = list_places(lowering, &arguments, read_value, &inputs, outputs.count);
     ir_emit(lowering->ir, IR_FORM(IR_CALL, .call = call), values_of(&outputs), values_of(&inputs));
 }
 

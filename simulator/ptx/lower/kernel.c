@@ -135,25 +135,41 @@ static void declare_registers(struct lowering *lowering)
     lowering->carry = ir_variable(ir, IR_WIDTH_PREDICATE, IR_NONE);
 }
 
-static struct ir_place *list_places(struct lowering *lowering,
-                                    const struct ptx_variable *const *variables, uint32_t count)
+/* Each element of a vector register has a place of its own. */
+static uint32_t places_of(const struct ptx_variable *variable)
 {
-    struct ir_place *places = ir_new(lowering->ir, struct ir_place, count);
+    return variable->space == IR_REGISTER ? variable->vector : 1;
+}
 
-    for (uint32_t i = 0; i < count; i++) {
-        const struct ptx_variable *variable = variables[i];
+static struct ir_place place_of(struct lowering *lowering, const struct ptx_variable *variable,
+                                uint32_t element)
+{
+    static const uint32_t lane_bytes[IR_WIDTH_COUNT] = {[IR_WIDTH_32] = 4, [IR_WIDTH_64] = 8};
 
-        if (variable->space != IR_REGISTER) {
-            places[i] = (struct ir_place){IR_IN_FRAME, frame_offset(lowering->function, variable),
-                                          variable->size_bytes};
-            continue;
-        }
-        struct ir_value_info *value = &lowering->ir->function->values.items[variable->offset];
-        static const uint32_t lane_bytes[IR_WIDTH_COUNT] = {[IR_WIDTH_32] = 4, [IR_WIDTH_64] = 8};
+    if (variable->space != IR_REGISTER)
+        return (struct ir_place){IR_IN_FRAME, frame_offset(lowering->function, variable),
+                                 variable->size_bytes};
 
-        value->is_passed = true;
-        places[i] = (struct ir_place){IR_IN_VALUE, variable->offset, lane_bytes[value->width]};
-    }
+    struct ir_value_info *value = &lowering->ir->function->values.items[variable->offset + element];
+
+    value->is_passed = true;
+    return (struct ir_place){IR_IN_VALUE, variable->offset + element, lane_bytes[value->width]};
+}
+
+static struct ir_place *list_places(struct lowering *lowering,
+                                    const struct ptx_variable *const *variables, uint32_t count,
+                                    uint32_t *place_count)
+{
+    size_t room = 0;
+
+    for (uint32_t i = 0; i < count; i++)
+        room += places_of(variables[i]);
+
+    struct ir_place *places = ir_new(lowering->ir, struct ir_place, room);
+
+    for (uint32_t i = 0; i < count; i++)
+        for (uint32_t element = 0; element < places_of(variables[i]); element++)
+            places[(*place_count)++] = place_of(lowering, variables[i], element);
     return places;
 }
 
@@ -166,10 +182,10 @@ static void describe_frame(struct lowering *lowering)
     lowered->local_bytes = ROUND_UP(function->local_bytes, FRAME_ALIGNMENT) +
                            ROUND_UP(function->call_bytes, FRAME_ALIGNMENT);
     lowered->local_alignment = MAX(function->local_alignment, FRAME_ALIGNMENT);
-    lowered->parameters = list_places(lowering, function->parameters, function->parameter_count);
-    lowered->results = list_places(lowering, function->results, function->result_count);
-    lowered->parameter_count = function->parameter_count;
-    lowered->result_count = function->result_count;
+    lowered->parameters = list_places(lowering, function->parameters, function->parameter_count,
+                                      &lowered->parameter_count);
+    lowered->results =
+        list_places(lowering, function->results, function->result_count, &lowered->result_count);
 }
 
 static void lower_body(void *context)

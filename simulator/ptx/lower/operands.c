@@ -65,14 +65,45 @@ static ir_value variable_address(struct lowering *lowering, const struct ptx_var
         IR_NO_VALUES);
 }
 
+static ir_value add_offset(struct lowering *lowering, const struct ptx_operand *operand,
+                           enum ir_type type, ir_value value)
+{
+    if (!operand->value)
+        return value;
+    expect(lowering, ir_type_is_integer(type));
+
+    enum ir_width width = ir_type_width(type);
+
+    return ir_binary(lowering->ir, IR_ADD, width == IR_WIDTH_64 ? IR_U64 : IR_U32, value,
+                     ir_literal(lowering->ir, width, operand->value));
+}
+
+/* Of a[reg], without any constant part of the index. */
+static ir_value element_address(struct lowering *lowering, const struct ptx_operand *element,
+                                bool is_generic, enum ir_width width)
+{
+    struct ir_builder *ir = lowering->ir;
+    enum ir_type type = width == IR_WIDTH_64 ? IR_U64 : IR_U32;
+    ir_value start = variable_address(lowering, element->variable, 0, is_generic, width);
+
+    if (element->reg == PTX_NO_REGISTER)
+        return start;
+    expect(lowering, ir_type_is_integer(declared_type(lowering, element->reg)));
+
+    ir_value index = ir_resize(ir, type, declared_type(lowering, element->reg), element->reg);
+    ir_value size = ir_literal(ir, width, ir_type_bytes(element->variable->type));
+
+    return ir_operation(ir, IR_MAD, type, IR_VALUES(index, size, start));
+}
+
 ir_value read_value(struct lowering *lowering, const struct ptx_operand *operand, enum ir_type type)
 {
     enum ir_width width = ir_type_width(type);
 
     if (operand->kind == PTX_OPERAND_REGISTER)
-        return read_register(lowering, operand, type);
+        return add_offset(lowering, operand, type, read_register(lowering, operand, type));
     if (operand->kind == PTX_OPERAND_SPECIAL)
-        return read_special(lowering, operand->name, width);
+        return add_offset(lowering, operand, type, read_special(lowering, operand->name, width));
     if (type == IR_PRED) {
         expect(lowering, operand->kind == PTX_OPERAND_INTEGER);
         return ir_truth(lowering->ir, operand->value);
@@ -84,6 +115,10 @@ ir_value read_value(struct lowering *lowering, const struct ptx_operand *operand
         return ir_literal(lowering->ir, width, ptx_constant_bits(operand, type));
     case PTX_OPERAND_VARIABLE:
         return variable_address(lowering, operand->variable, operand->value, false, width);
+    case PTX_OPERAND_ADDRESS:
+        expect(lowering, operand->variable);
+        return add_offset(lowering, operand, type,
+                          element_address(lowering, operand, false, width));
     case PTX_OPERAND_FUNCTION:
         return ir_literal(lowering->ir, width, function_address(operand->function->index));
     default:
@@ -202,19 +237,15 @@ ir_value address_base(struct lowering *lowering, const struct ptx_operand *addre
     enum ir_width width = space == IR_SHARED || space == IR_LOCAL ? IR_WIDTH_32 : IR_WIDTH_64;
 
     expect(lowering, address->kind == PTX_OPERAND_ADDRESS);
-    if (address->reg == PTX_NO_REGISTER && !address->variable)
-        return ir_literal(lowering->ir, width, 0);
+    if (address->variable)
+        return element_address(lowering, address, space == IR_GENERIC, width);
     if (address->reg == PTX_NO_REGISTER)
-        return variable_address(lowering, address->variable, 0, space == IR_GENERIC, width);
+        return ir_literal(lowering->ir, width, 0);
 
     enum ir_type declared = declared_type(lowering, address->reg);
 
     expect(lowering, ir_types[declared].bits == 32 || ir_types[declared].bits == 64);
-    if (!address->variable)
-        return address->reg;
-    width = ir_type_width(declared);
-    return ir_binary(lowering->ir, IR_ADD, width == IR_WIDTH_64 ? IR_U64 : IR_U32, address->reg,
-                     variable_address(lowering, address->variable, 0, space == IR_GENERIC, width));
+    return address->reg;
 }
 
 ir_value read_address(struct lowering *lowering, unsigned position, enum ir_space space)
