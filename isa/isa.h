@@ -146,6 +146,12 @@ struct isa_instruction {
  */
 bool isa_decode(unsigned arch, const void *code, struct isa_instruction *instruction);
 
+/* Whether the best reading of such an instruction has the operands that opcodes.def gives it. */
+static inline bool isa_is_outlined(enum isa_opcode opcode)
+{
+    return opcode >= OP_LDTM;
+}
+
 /* The bits of an instruction that decide its opcode: below ISA_CODE_COUNT. */
 static inline unsigned isa_code(const void *code)
 {

@@ -79,11 +79,13 @@ static enum sim_bound bound_as_written(const struct sim_result *result, enum sim
 }
 
 /* An uncounted instruction lowers shared and global counts, but not local ones. */
-static enum sim_bound coverage_bound(const struct sim_result *result, enum ir_space space)
+static enum sim_bound coverage_bound(const struct run *run, enum ir_space space)
 {
+    const struct sim_result *result = run->result;
+
     if (result->unmodelled && space != IR_LOCAL)
         return SIM_AT_LEAST;
-    return result->sampled ? SIM_ESTIMATE : SIM_EXACT;
+    return result->sampled || run->executable->assumes_zeros ? SIM_ESTIMATE : SIM_EXACT;
 }
 
 bool results_gather(struct run *run)
@@ -113,9 +115,9 @@ bool results_gather(struct run *run)
     free(numbers);
     if (!fits)
         return false;
-    result->dram_bound = coverage_bound(result, IR_GLOBAL);
+    result->dram_bound = coverage_bound(run, IR_GLOBAL);
     for (unsigned traffic = 0; traffic < SIM_TRAFFIC_COUNT; traffic++) {
-        worsen(&result->bounds[traffic], coverage_bound(result, traffic_space(traffic)));
+        worsen(&result->bounds[traffic], coverage_bound(run, traffic_space(traffic)));
         if (result->is_ptx)
             worsen(&result->bounds[traffic], bound_as_written(result, traffic));
     }

@@ -2,7 +2,9 @@
 #include "isa/table/notation.h"
 
 #define EVERY_FORM 0xfe
-#define TENSOR_MEMORY .since = 100, .until = 110
+#define TENSOR_MEMORY .since = 100, .until = 110, .uniform = true
+/* Enough of an instruction to keep a kernel's control flow going. It still counts as refused. */
+#define OUTLINE(...) FIELDS(__VA_ARGS__, REFUSE)
 
 const struct encoding isa_named_encodings[] = {
     {OP_TEX, 0x160, EVERY_FORM},
@@ -36,14 +38,18 @@ const struct encoding isa_named_encodings[] = {
     {OP_LDGMC, 0x9a5, .since = 90},
     {OP_BGMMA, 0x1f2, EVERY_FORM, .since = 90, .until = 90},
 
-    {OP_UVIRTCOUNT, 0x84c, .since = 100},
-    {OP_UGETNEXTWORKID, 0x3ca, .since = 100},
-    {OP_UTCATOMSWS, 0x1e3, EVERY_FORM, TENSOR_MEMORY},
+    {OP_UVIRTCOUNT, 0x84c, .since = 100, .uniform = true},
+    {OP_UGETNEXTWORKID, 0x3ca, .since = 100, .uniform = true,
+     OUTLINE(REGISTER(24), FLAG(72, MULTICAST))},
+    {OP_UTCATOMSWS, 0x5e3, TENSOR_MEMORY, OUTLINE(P_OUT, DESTINATION)},
+    {OP_UTCATOMSWS, 0x9e3, TENSOR_MEMORY, OUTLINE(ABSENT, DESTINATION)},
     {OP_UTCSHIFT, 0x1e6, EVERY_FORM, TENSOR_MEMORY},
     {OP_UTCCP, 0x1e7, EVERY_FORM, TENSOR_MEMORY},
-    {OP_UTCBAR, 0x1e9, EVERY_FORM, TENSOR_MEMORY},
+    {OP_UTCBAR, 0x3e9, TENSOR_MEMORY, OUTLINE(REGISTER(24), REGISTER(64), FLAG(75, MULTICAST))},
     {OP_UTCMMA, 0x1ea, EVERY_FORM, TENSOR_MEMORY},
     {OP_STTM, 0x1ed, EVERY_FORM, TENSOR_MEMORY},
-    {OP_LDTM, 0x1ee, EVERY_FORM, TENSOR_MEMORY},
+    {OP_LDTM, 0x9ee, TENSOR_MEMORY,
+     OUTLINE(IMMEDIATE(16, 8, PLAIN), IMMEDIATE(81, 2, PLAIN), IMMEDIATE(87, 1, PLAIN),
+             IMMEDIATE(83, 3, PLAIN))},
     {OP_UNKNOWN},
 };

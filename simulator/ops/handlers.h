@@ -6,6 +6,7 @@
 /* special.c */
 op_handler run_special_32, run_special_64, run_look_up, run_sleep, run_yield, run_break;
 op_handler run_unsupported, run_trap;
+op_handler run_tensor_memory;
 
 /* collective.c */
 op_handler run_vote, run_match, run_warp_reduce, run_election, run_broadcast;

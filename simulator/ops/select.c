@@ -274,6 +274,9 @@ static op_handler *handler_for(struct selector *selector)
         return bulk_copy_handler(selector, run_bulk_copy);
     case IR_TENSOR_COPY:
         return bulk_copy_handler(selector, run_tensor_copy);
+    case IR_TENSOR_MEMORY:
+        selector->executable->assumes_zeros |= instruction->result_count > 0;
+        return run_tensor_memory;
     case IR_GROUP_MULTIPLY:
         return selector->build->group_multiply;
     case IR_TEXTURE:

@@ -124,6 +124,14 @@ void run_look_up(struct warp *warp, const struct op *op)
             state_of(warp)->worker->run, op_instruction(op)->table, op_u32(warp, op, 1)[lane]);
 }
 
+/* Products there read shared memory. */
+void run_tensor_memory(struct warp *warp, const struct op *op)
+{
+    warp_unpriced(warp, SIM_SHARED_LOAD);
+    for (unsigned i = 0; i < op->result_count; i++)
+        memset(op_row(warp, op, i), 0, ROW_32);
+}
+
 /* op->data names what is missing, where that is not the instruction itself. */
 void run_unsupported(struct warp *warp, const struct op *op)
 {

@@ -52,14 +52,12 @@ void sass_store_and_signal(struct sass *sass)
         IR_STORE, .access = {0, IR_SHARED, .element_bytes = WORD_BYTES, bytes / WORD_BYTES}};
     ir_value addresses[2], sources[1 + MAX_STORED_WORDS];
 
-    require(sass, bytes <= MAX_STORED_WORDS * WORD_BYTES);
+    require(sass, bytes <= MAX_STORED_WORDS * WORD_BYTES && !operand->value);
     for (unsigned i = 0; i < COUNT_OF(addresses); i++) {
         ir_value base = get_register(sass, FILE_GENERAL, operand->number + (operand->wide ? i : 0));
         ir_value uniform = get_register(sass, FILE_UNIFORM, operand->uniform + i);
 
-        addresses[i] = cluster_address(
-            sass, ir_operation(ir, IR_ADD3, IR_U32,
-                               IR_VALUES(base, uniform, ir_u32(ir, operand->value))));
+        addresses[i] = cluster_address(sass, ir_binary(ir, IR_ADD, IR_U32, base, uniform));
     }
     sources[0] = addresses[0];
     if (sass->instruction.opcode == OP_REDAS) {

@@ -47,7 +47,8 @@ static void lower_instruction(struct sass *sass, uint32_t index)
     sass->offset = index * ISA_INSTRUCTION_BYTES;
     sass->written_count = 0;
     ir_begin_source(ir, sass->section->first_origin + index, IR_NONE, false);
-    if (!isa_decode(sass->code->arch, code_at(sass->section, index), instruction)) {
+    if (!isa_decode(sass->code->arch, code_at(sass->section, index), instruction) &&
+        !isa_is_outlined(instruction->opcode)) {
         ir_emit(ir, IR_FORM(IR_UNSUPPORTED_CONTROL), IR_NO_VALUES, IR_NO_VALUES);
         return;
     }

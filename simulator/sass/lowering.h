@@ -136,6 +136,8 @@ ir_value get_register(struct sass *sass, enum register_file file, unsigned numbe
 ir_value get_pair(struct sass *sass, enum register_file file, unsigned number);
 /* Like ir_assign. Writes to RZ and PT are dropped. */
 void set_register(struct sass *sass, enum register_file file, unsigned number, ir_value value);
+/* The register, for ir_emit to write. */
+ir_value result_register(struct sass *sass, enum register_file file, unsigned number);
 
 /* A word of a register, an immediate or a constant, counting from 0, without its modifiers. */
 ir_value get_word(struct sass *sass, unsigned position, unsigned word);

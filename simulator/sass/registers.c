@@ -219,15 +219,19 @@ void put_both(struct sass *sass, unsigned position, ir_value value, unsigned oth
     put(sass, other_position, other);
 }
 
+ir_value result_register(struct sass *sass, enum register_file file, unsigned number)
+{
+    require(sass, !holds_predicate(file, 0));
+    if (is_wired(file, number))
+        return ir_temporary(sass->ir, IR_WIDTH_32);
+    return overwrite(sass, file, number)->value;
+}
+
 ir_value result_word(struct sass *sass, unsigned position, unsigned word)
 {
     const struct isa_operand *operand = &sass->operands[position];
-    enum register_file file = file_of(sass, operand);
 
-    require(sass, !holds_predicate(file, 0));
-    if (is_wired(file, operand->number + word))
-        return ir_temporary(sass->ir, IR_WIDTH_32);
-    return overwrite(sass, file, operand->number + word)->value;
+    return result_register(sass, file_of(sass, operand), operand->number + word);
 }
 
 /* ---- Guards ---- */

@@ -34,10 +34,20 @@ class Results(harness.Case):
     def test_clusters(self):
         self.assert_passes("clusters.cu", ["places", "distributed_memory", "messages", "multicast"])
 
+    def test_tensor_memory_is_refused_by_name(self):
+        done = self.simulate(
+            program("tensor_memory.cu", "100a"),
+            flags=["--arch=sm_100"],
+            env={"LD_LIBRARY_PATH": str(harness.TOOLKIT / "lib64")},
+            status=1,
+        )
+        self.assertIn("does not support tensor memory", done.stderr)
+
 
 class BesideAGpu(harness.Case):
-    def assert_moves(self, source, read_bytes, written_bytes):
-        self.on_double(program(source), "large", behaviours=["deny-counters", "skip-kernels"])
+    def assert_moves(self, source, read_bytes, written_bytes, arch="90a"):
+        behaviours = ["deny-counters", "skip-kernels", f"arch={arch.rstrip('a')}"]
+        self.on_double(program(source, arch), "large", behaviours=behaviours)
         [kernel] = self.report()["kernels"]
         for metric, expected in [
             ("dram_read_bytes", read_bytes),
@@ -51,3 +61,6 @@ class BesideAGpu(harness.Case):
 
     def test_a_multicast_is_read_once(self):
         self.assert_moves("clusters.cu", 4 << 20, 1 << 20)
+
+    def test_a_kernel_with_tensor_memory_is_counted_all_the_same(self):
+        self.assert_moves("tensor_memory.cu", 2 << 20, 1 << 20, "100a")
