@@ -6,7 +6,7 @@
 
 #include "simulator/traffic/extrapolate.h"
 
-#define CACHED_LINES 512             /* that remain of L2 after thinning, at least */
+#define CACHED_LINES 256             /* that remain of L2 after thinning, at least */
 #define RESIDENT_ACCESSES (1U << 22) /* of all resident blocks together */
 #define BATCH_BLOCKS 256
 #define BATCH_ACCESSES (1U << 14)

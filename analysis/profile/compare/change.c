@@ -146,8 +146,9 @@ static enum verdict compare_values(struct figure before, enum metric metric, dou
 {
     struct figure after = change->figure;
     struct range was = range_stated(before), is = range_stated(after);
-    bool is_noisy =
-        (after.source == SOURCE_MEASURED && metric != METRIC_LAUNCHES) || is_rate(metric);
+    /* The cache model follows a sample of the lines, so its figures have noise too. */
+    bool is_noisy = (after.source == SOURCE_MEASURED && metric != METRIC_LAUNCHES) ||
+                    is_rate(metric) || is_dram_traffic(metric);
 
     if (after.value == before.value)
         return after.bound == before.bound ? VERDICT_SAME : VERDICT_UNCLEAR;

@@ -56,7 +56,7 @@ def dram_bytes(figures):
 def cost():
     program = harness.nvcc_for_double(Path(__file__).with_name("product.cu"))
     print(
-        "kernel   added ms: wall   CPU (medians of 5)   DRAM MiB: low  estimate  high (true: 192)"
+        "kernel   added ms: wall   CPU (medians of 5)   DRAM MiB: low  estimate  high"
     )
     for name in ["direct", "tiled", "patched"]:
         runs = [beside_double(program, name) for _ in range(5)]
