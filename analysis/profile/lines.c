@@ -4,35 +4,6 @@
 
 #include "base/clock.h"
 
-static bool is_toolkit_header(const char *path)
-{
-    static const char *const marks[] = {"-linux/include/", "/bin/../include/", "/usr/include/",
-                                        "/usr/local/cuda"};
-
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (strstr(path, marks[i]))
-            return true;
-    return false;
-}
-
-struct place place_of(const struct site_record *site, struct arena *arena)
-{
-    struct place place = {site->file, site->line};
-    const char *callers = site->inlined_at;
-
-    while (place.file && is_toolkit_header(place.file) && callers && *callers) {
-        size_t length = strcspn(callers, "\n");
-        const char *colon = memrchr(callers, ':', length);
-
-        if (!colon)
-            break;
-        place.file = arena_strndup(arena, callers, colon - callers);
-        place.line = strtoul(colon + 1, NULL, 10);
-        callers += length + (callers[length] == '\n');
-    }
-    return place.file && place.line ? place : (struct place){0};
-}
-
 static int compare_costs(const void *a, const void *b)
 {
     const struct line_cost *left = a, *right = b;
@@ -41,7 +12,9 @@ static int compare_costs(const void *a, const void *b)
 
     if (!result)
         result = COMPARE(left->place.line, right->place.line);
-    return result ? result : COMPARE(left->total.kind, right->total.kind);
+    if (!result)
+        result = COMPARE(left->total.kind, right->total.kind);
+    return result ? result : strcmp(left->place.callers ?: "", right->place.callers ?: "");
 }
 
 static bool add_sites(const struct site_record *sites, size_t count, struct arena *arena,

@@ -1,20 +1,13 @@
 /* A kernel's sites by line of source, and the text of those lines. */
 #pragma once
 
+#include "analysis/profile/calls.h"
 #include "analysis/profile/variant.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "schemas/store/profile_read.h"
 
-struct place {
-    const char *file; /* NULL without -lineinfo */
-    uint32_t line;
-};
-
-/* Where the user wrote it: a site inside one of the toolkit's headers is put down to its caller. */
-struct place place_of(const struct site_record *site, struct arena *arena);
-
-/* All the sites of one kind at one place, added together. */
+/* All the sites of one kind at one place, reached by the same calls, added together. */
 struct line_cost {
     struct place place;
     struct site_record total;

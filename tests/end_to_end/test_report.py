@@ -28,10 +28,12 @@ init                         4  5.00 ms    1%    10  none       ~none           
                                                                                      ~ simulated
 
 transpose<float, 32>  transpose.cu:20  all 32 lanes of this load hit one bank (stride 128 B).
-                                       Pad each row by one element, or XOR the column with the row.
+                                       Untested: if lanes walk down a column, pad each row by the
+                                       width of the array's widest access, or swizzle it.
 stencil               stencil.cu:41    spills 360 B per thread, inside a loop; it is capped at 32
                                        registers.
-                                       Loosen its __launch_bounds__, or raise -maxrregcount.
+                                       Its blocks have 256 threads: try __launch_bounds__(256),
+                                       which overrules -maxrregcount too.
 
 note: Hardware counters are closed to non-administrators here. Figures marked ~ are simulated
       instead. `warpstat explain` prints the fix to send to your administrator.
@@ -127,10 +129,11 @@ class Table(ReportCase):
             )
         self.assertIn(
             "k.cu (edited since the run, so lines may have moved) "
-            "2 x = tile[a][b]; shared load ~6,000 wavefronts, 3x ideal",
+            "2 x = tile[a][b]; shared load ~4,000 wavefronts, 4x ideal "
+            "shared load ~2,000 wavefronts, 2x ideal, inlined at main.cu:9",
             self.words("--kernel", "^k"),
         )
-        self.assertNotIn("wavefronts, 3x ideal", self.words())
+        self.assertNotIn("wavefronts, 4x ideal", self.words())
         self.assertIn("private 1 shared load ~1,000 wavefronts, ideal", self.words("--detail"))
 
     def on_terminal(self, **env):
@@ -394,8 +397,8 @@ class Findings(ReportCase):
     def test_conflict_advice_follows_the_access(self):
         for site, advice in [
             (shared_load(1, 2, stride_bytes=8), "2-way bank conflict .* an array for each field"),
-            (shared_load(1, 8, width_bytes=16), "Pad each row by the width of one access"),
-            (shared_load(1, 8, instruction="ldmatrix.x4"), "Pad each row by 16 bytes"),
+            (shared_load(1, 8, width_bytes=16), "Untested: .* the array's widest access"),
+            (shared_load(1, 8, instruction="ldmatrix.x4"), "Untested: .* pad each row by 16 bytes"),
         ]:
             self.assertRegex(self.findings(sites=[site], **shared("load", 2000, 1000)), advice)
 

@@ -132,3 +132,6 @@ bool unit_measure(struct cubin *cubin, struct code_unit *unit);
 
 /* loops.c. Sets `in_loop`: for each instruction, whether control can come back to it. */
 bool unit_find_loops(const struct cubin *cubin, struct code_unit *unit);
+
+/* stack_causes.c. Adds to the kernel's figures, with cubin->reached as they left it. */
+bool cubin_explain_stack(struct cubin *cubin, size_t kernel, struct figures *figures);

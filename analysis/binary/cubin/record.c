@@ -212,7 +212,8 @@ bool cubin_kernel_record(struct cubin *cubin, size_t kernel, struct arena *arena
         return error_no_memory(err);
     if (cubin->arch.number < FIRST_DECODED_ARCH)
         figures[METRIC_LOOP_SPILL_BYTES] = figures[METRIC_SPILL_STORE_BYTES];
-    else if (!fill_sites(cubin, arena, record))
+    else if (!fill_sites(cubin, arena, record) ||
+             !cubin_explain_stack(cubin, kernel, &record->figures))
         return error_no_memory(err);
     return !arena->failed || error_no_memory(err);
 }

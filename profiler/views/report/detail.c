@@ -4,6 +4,7 @@
 #include "profiler/formats/table.h"
 #include "profiler/views/report/cells.h"
 #include "profiler/views/report/floor.h"
+#include "profiler/views/report/prose.h"
 
 #define INDENT 2
 #define MOST_LISTED_RANKS 16
@@ -183,6 +184,8 @@ static void write_lines(struct output *out, const struct summary *summary,
                         source_files_get(sources, &summary->profile, cost->place.file), new_file);
         output_printf(out, "%*s%-15s", INDENT + 11, "", site_kind_text(cost->total.kind));
         output_safe(out, cell.style, cell.text);
+        if (cost->place.callers)
+            output_safe(out, STYLE_DIM, prose_callers(cost->place, &arena));
         output_add(out, "\n");
         previous = cost;
     }

@@ -5,6 +5,7 @@
 
 #include "analysis/profile/timeline.h"
 #include "profiler/formats/html.h"
+#include "profiler/views/report/bank_map.h"
 #include "profiler/views/report/floor.h"
 #include "profiler/views/report/layout.h"
 #include "profiler/views/report/prose.h"
@@ -13,6 +14,7 @@
 #define SOURCE_LINE_BUDGET 8000
 #define MOST_CODE_BYTES 200
 #define MOST_RANGES 200
+#define MOST_BANK_MAPS 100
 
 #define NAME_WIDTH 44
 #define CONTEXT_LINES 3
@@ -30,7 +32,7 @@ struct page {
     const char **names;
     struct source_files sources;
     struct map told;
-    size_t source_lines;
+    size_t source_lines, bank_maps;
     struct text text; /* scratch */
     struct arena arena;
 };
@@ -121,13 +123,16 @@ static void end_line(struct page *page)
     json_end_object(&page->json);
 }
 
-static void write_cost(struct json *json, const struct site_record *total)
+static void write_cost(struct page *page, const struct line_cost *cost)
 {
+    const struct site_record *total = &cost->total;
+    struct json *json = &page->json;
     struct cell cell = cell_site_cost(total);
 
     json_object(json, NULL);
     json_string(json, "kind", site_kind_text(total->kind));
-    json_string(json, "text", cell.text);
+    text_printf(&page->text, "%s%s", cell.text, prose_callers(cost->place, &page->arena));
+    write_scratch(page, "text");
     html_style(json, cell.style);
     json_number(json, "passes", l1_passes((double)total->wavefronts, (double)total->sectors));
     json_end_object(json);
@@ -156,7 +161,7 @@ static const struct line_cost *write_file(struct page *page, const struct line_c
         start_line(page, heading, file, number);
         for (; cost < end && string_equal(cost->place.file, path) && cost->place.line == number;
              cost++) {
-            write_cost(&page->json, &cost->total);
+            write_cost(page, cost);
             shown_until = MIN(number + context, file->lines.count) + 1;
         }
         end_line(page);
@@ -197,6 +202,10 @@ static void write_findings(struct page *page, const struct variant *variant)
         html_text(json, "place", words.place_text);
         html_text(json, "evidence", words.evidence);
         html_text(json, "advice", words.advice);
+        html_text(json, "calls", words.calls);
+        if (finding_is_of_conflicts(kind) && page->bank_maps < MOST_BANK_MAPS &&
+            bank_map_write(json, variant, &findings.items[i]))
+            page->bank_maps++;
         json_end_object(json);
     }
     json_end_array(json);

@@ -1,6 +1,7 @@
 /* The report for programs. schemas/tables/report.schema.json describes every field. */
 #include "profiler/views/report/json.h"
 
+#include "analysis/profile/remedies.h"
 #include "profiler/views/report/cells.h"
 #include "profiler/views/report/prose.h"
 #include "profiler/views/report/view.h"
@@ -196,6 +197,27 @@ static void write_sites(struct json *json, const struct variant *variant)
     json_end_array(json);
 }
 
+static void write_fixes(struct json *json, const struct remedies *remedies)
+{
+    json_array(json, "fixes");
+    array_each (remedy, remedies) {
+        const struct tile_layout *layout = &remedy->fix.layout;
+
+        json_object(json, NULL);
+        json_string(json, "kind", fix_kind_names[remedy->fix.kind]);
+        json_integer(json, "row_bytes", layout->row_bytes);
+        json_integer(json, "pad_bytes", layout->pad_bytes);
+        optional_integer(json, "chunk_bytes", layout->chunk_bytes, 1);
+        optional_integer(json, "rows_per_phase", layout->rows_per_phase, 1);
+        optional_integer(json, "phases", layout->phases, 1);
+        json_number(json, "wavefronts_after", (double)remedy->fix.wavefronts_after);
+        if (remedy_costs_occupancy(remedy))
+            json_integer(json, "blocks_lost", remedy->blocks_before - remedy->blocks_after);
+        json_end_object(json);
+    }
+    json_end_array(json);
+}
+
 static void write_findings(struct json *json, const struct variant *variant)
 {
     struct findings findings = findings_of(variant);
@@ -204,14 +226,20 @@ static void write_findings(struct json *json, const struct variant *variant)
     array_each (finding, &findings) {
         struct arena arena = {0};
         struct finding_words words = prose_finding(variant, finding, &arena);
+        struct remedies remedies = remedies_of(variant, finding);
 
         json_line_object(json, NULL);
         json_string(json, "kind", finding_kind_names[finding->kind]);
         json_string(json, "source", source_name(finding->source));
         optional_string(json, "file", words.place.file);
         optional_integer(json, "line", words.place.line, 1);
+        optional_string(json, "inlined_at", words.place.callers);
         json_string(json, "evidence", words.evidence);
         json_string(json, "advice", words.advice);
+        if (finding->cost.ns > 0)
+            json_number(json, "cost_ns", finding->cost.ns);
+        if (remedies.tested)
+            write_fixes(json, &remedies);
         json_end_object(json);
         json->out->pending.failed |= arena.failed;
         arena_free(&arena);

@@ -4,7 +4,7 @@
 #include "analysis/profile/findings.h"
 #include "analysis/profile/lines.h"
 #include "analysis/profile/summary.h"
-#include "base/text.h"
+#include "schemas/tables/fix.h"
 
 /* "3 kernels, 1,204 launches, 1.92 s on NVIDIA H100 (sm_90)". */
 void prose_headline(struct text *text, const struct summary *summary);
@@ -21,9 +21,16 @@ extern const struct aside prose_asides[];
 
 void prose_note(struct text *text, const struct summary *summary, const struct note *note);
 
+/* "pad rows of 128 B by 4 B". */
+void prose_fix(struct text *text, const struct fix *fix);
+
+/* ", inlined at use.cu:5", for each of the nearest callers and the outermost. Never NULL. */
+const char *prose_callers(struct place place, struct arena *arena);
+
 struct finding_words {
     struct place place;
     const char *place_text; /* "transpose.cu:20", or empty */
+    const char *calls;      /* "inlined at a.cu:9", "in get.h:1, inlined at a.cu:5", or empty */
     const char *evidence, *advice;
 };
 

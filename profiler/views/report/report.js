@@ -32,7 +32,8 @@ function findings() {
       el(`span.tag.${finding.style}`, finding.kind.replaceAll('-', ' ')),
       el('div', el('a.name.clip', {href: '#kernel', onclick: () => choose(index)}, kernel.short),
         el('div.name.dim.clip', finding.place)),
-      el('div', el('p', finding.evidence), el('p.dim', prose(finding.advice))))));
+      el('div', el('p', finding.evidence), finding.calls && el('p.name.dim', finding.calls),
+        el('p.dim', prose(finding.advice))))));
   return all.length > 0 && section('findings', 'What to change', el('div.scroll', all));
 }
 
@@ -113,10 +114,32 @@ function floorBars({summary, resources}) {
     el('p.caption', summary));
 }
 
+// Banks run across and wavefronts down. A lane's cell is as wide as its access, and its shade
+// follows its number, so that a lane can be found again after the fix.
+function bankMap({caption, wavefronts}) {
+  const cells = wavefronts.flatMap(({is_extra: isExtra, cells}, row) => [
+    el(`b.${isExtra ? 'bad' : ''}`, {style: `grid-area: ${row + 2} / 1`}, String(row + 1)),
+    el(`i.${isExtra ? 'extra' : ''}`, {style: `grid-area: ${row + 2} / 2 / auto / span 32`}),
+    cells.map(({bank, banks, lanes, address}) => el('span', {
+      style: `grid-area: ${row + 2} / ${bank + 2} / auto / span ${banks}; --hue: ${215 - 3 * lanes[0]}`,
+      title: `lane ${lanes.join(', ')}: address ${address}, bank ${bank}`,
+    }, banks > 1 && lanes.length === 2 ? lanes.join(' ') : `${lanes[0]}${lanes.length > 1 && banks > 1 ? '+' : ''}`))]);
+  const heads = [0, 4, 8, 12, 16, 20, 24, 28].map(bank =>
+    el('b', {style: `grid-area: 1 / ${bank + 2}; text-align: center`}, String(bank)));
+  return el('figure.chart', el('figcaption', prose(caption)), el('div.banks', heads, cells));
+}
+
+function bankMaps({findings}) {
+  return findings.filter(finding => finding.banks).map(({kind, place, banks}) => el('div.request',
+    el('h2', `The costliest ${kind.replace('-conflicts', '')}`, place && el('span.name', ` ${place}`)),
+    el('div.pair', banks.map(bankMap)),
+    el('p.caption', 'Each cell is a lane, under its bank. Each row is a wavefront; those in red are conflicts.')));
+}
+
 function choose(index) {
   const kernel = data.kernels[index];
   rows.forEach((row, other) => row.node.classList.toggle('chosen', other === index));
-  kernelPanel.replaceChildren(el('h3', kernel.name), el('p.dim', kernel.about),
+  kernelPanel.replaceChildren(el('h3', kernel.name), el('p.dim', kernel.about), ...bankMaps(kernel),
     el('div.kernel', el('div', kernel.floor && floorBars(kernel.floor), annotatedSource(kernel)),
       el('table.figures', el('tbody', kernel.figures.map(([metric, value, source]) =>
         el('tr', {title: data.metrics[metric].meaning}, el('td', data.metrics[metric].key),

@@ -125,6 +125,8 @@ static struct worded_finding word_finding(struct arena *arena, const char *name,
 {
     struct finding_words words = prose_finding(variant, finding, arena);
 
+    if (words.calls && *words.calls)
+        words.evidence = arena_printf(arena, "%s It is %s.", words.evidence, words.calls);
     return (struct worded_finding){{name, words.place_text, words.evidence, words.advice}};
 }
 
