@@ -3,7 +3,7 @@
 const MOST_CHARTS = 4;
 const LEAST_SHARE = 0.1;
 // What earns a chart first: the time, then its usual causes.
-const CHART_ORDER = [/^duration/, /^floor_ns/, /^spill_store/, /conflicts/, /^global/, /^dram/, /^registers/, /./];
+const CHART_ORDER = [/^duration/, /^floor_ns/, /^spill_store/, /conflicts/, /^warp/, /^global/, /^dram/, /^registers/, /./];
 
 const chartRank = row => CHART_ORDER.findIndex(keys => keys.test(row.key));
 
@@ -66,12 +66,13 @@ function figureTable({rows}) {
 }
 
 function kernelSection(kernel, index) {
-  const charted = kernel.rows.filter(isWorthAChart).sort((a, b) => chartRank(a) - chartRank(b))
+  const worthy = kernel.rows.filter(isWorthAChart);
+  const charted = present(CHART_ORDER.map((_, rank) => worthy.find(row => chartRank(row) === rank)))
     .slice(0, MOST_CHARTS);
   const simulated = charted.some(row => row.cells.some(cell => cell.simulated));
   const pictures = present([floorShares(kernel), kernel.roofline && roofline(kernel.roofline)]);
   return section(`kernel-${index}`, '', el('h3', kernel.name), el('p.dim', kernel.about),
-    pictures.length > 0 && el('div.pair.pictures', pictures),
+    pictures.length > 0 && el('div.pictures', pictures),
     charted.length > 0 && el('div.charts', charted.map(chart)), figureTable(kernel),
     kernel.remarks.map(remark => el('p.caption', prose(remark))),
     simulated && el('p.caption', 'Hatched bars are simulated.'));

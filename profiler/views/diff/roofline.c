@@ -33,6 +33,7 @@ static void write_point(struct json *json, const char *name, const struct versio
     html_text(json, "name", name);
     json_number(json, "intensity", flops / dram_bytes(variant->figures).value);
     json_number(json, "flops", flops / time_ns * SECOND_NS);
+    json_bool(json, "rough", cause_leaves_only_range(dram_bytes(variant->figures).cause));
     json_bool(json, "measured", is_measured);
     json_end_object(json);
 }

@@ -2,7 +2,7 @@
 // its own, so they cannot collide however close their points are.
 
 const PLOT = {left: 64, right: 430, top: 12, leastHeight: 250};
-const LABEL = {left: 470, width: 290, row: 17, characters: 22};
+const LABEL = {left: 470, width: 305, row: 17, characters: 22};
 
 function svg(tag, attributes, ...children) {
   const node = document.createElementNS('http://www.w3.org/2000/svg', tag);
@@ -57,6 +57,7 @@ function roofline({gpu, bandwidth, roofs, points}) {
     rate: `${point.measured ? '' : '\u2264 '}${withPrefix(point.flops, 'flop/s')}`}));
   const labels = [...marks, ...roofs.map(({name, flops}) =>
     ({x: PLOT.right, y: up.place(flops), name: `${name} peak`, rate: withPrefix(flops, 'flop/s'), isRoof: true}))];
+  const rough = points.filter(point => point.rough).map(point => point.name);
 
   spreadLabels(labels, bottom);
   return el('figure.chart', el('figcaption', `roofline of ${gpu}, DRAM at ${withPrefix(bandwidth, 'B/s')}`),
@@ -76,5 +77,6 @@ function roofline({gpu, bandwidth, roofs, points}) {
       marks.map(({x, y, name, measured}) =>
         svg('circle', {class: measured ? 'measured' : '', cx: x, cy: y, r: 4.5}, svg('title', {}, name)))),
     points.some(point => !point.measured) &&
-      el('p.caption', 'A hollow point has no measured time. It stands at its floor, the fastest that it could be.'));
+      el('p.caption', 'A hollow point has no measured time. It stands at its floor, the fastest that it could be.'),
+    rough.length > 0 && el('p.caption', `The place across is a guess for ${rough.join(', ')}: DRAM bytes are only a range.`));
 }
