@@ -54,6 +54,7 @@ class Conflicts(AdviceCase):
         swizzle, pad = self.finding("crowded", "conflicts")["fixes"]
         self.assertEqual((swizzle["kind"], pad["kind"], pad["blocks_lost"]), ("swizzle", "pad", 1))
         self.assertEqual(swizzle["wavefronts_after"], pad["wavefronts_after"])
+        self.assertIn("become 1,120. Another array", self.words("twice", "conflicts"))
 
     def test_the_page_draws_lanes_on_banks(self):
         self.run_program("advice_padding.cu")

@@ -133,7 +133,7 @@ function bankMaps({findings}) {
   return findings.filter(finding => finding.banks).map(({kind, place, banks}) => el('div.request',
     el('h2', `The costliest ${kind.replace('-conflicts', '')}`, place && el('span.name', ` ${place}`)),
     el('div.pair', banks.map(bankMap)),
-    el('p.caption', 'Each cell is a lane, under its bank. Each row is a wavefront; those in red are conflicts.')));
+    el('p.caption', 'Lanes on the 32 banks. Each row is a wavefront, and those in red are conflicts.')));
 }
 
 function choose(index) {

@@ -53,6 +53,17 @@ __global__ void crowded(float *p)
     p[threadIdx.x] = sum;
 }
 
+// Both tiles are read by columns, and each needs a fix of its own.
+__global__ void twice(float *p)
+{
+    __shared__ float first[32][32], second[32][64];
+    first[threadIdx.y][threadIdx.x] = p[0];
+    second[threadIdx.y][threadIdx.x] = p[1];
+    __syncthreads();
+    p[threadIdx.x] = first[threadIdx.x][threadIdx.y];
+    p[threadIdx.x + 32] = second[threadIdx.x][threadIdx.y];
+}
+
 // No attribute can give these threads more than 64 registers.
 __global__ void __launch_bounds__(1024) full(float *p, int rounds) { churn<70>(p, rounds); }
 
@@ -65,6 +76,7 @@ int main()
     few_blocks<<<4, 256>>>(p);
     hidden<<<1080, dim3(32, 32)>>>(p);
     crowded<<<1080, dim3(32, 8)>>>(p);
+    twice<<<1, dim3(32, 32)>>>(p);
     full<<<1, 1024>>>(p, 1);
     return cudaDeviceSynchronize();
 }

@@ -75,6 +75,34 @@ static void word_remedies(struct text *advice, const struct remedies *remedies)
     word_price(advice, other);
 }
 
+/* A finding is about one array, so the count after its fix still holds the others' conflicts. */
+static void word_other_array(const struct wording *wording, const struct tile *tile)
+{
+    const struct launches *launches = wording->variant->launches;
+    const struct site_record *worst = NULL;
+    struct arena scratch = {0};
+
+    for (size_t i = 0; i < launches->site_count; i++) {
+        const struct site_record *site = &launches->sites[i];
+        const char *lines = site->fixes;
+        struct fix fix;
+
+        if (site->kind == wording->access && fix_read(&lines, &fix) &&
+            fix.tile.start != tile->start && (!worst || site->conflicts > worst->conflicts))
+            worst = site;
+    }
+    if (!worst)
+        return;
+
+    struct place place = place_of(worst, &scratch);
+
+    text_add(wording->advice, " Another array has conflicts too");
+    if (place.file)
+        text_printf(wording->advice, ", at %s:%u", path_name(place.file), place.line);
+    text_add(wording->advice, ".");
+    arena_free(&scratch);
+}
+
 /* ---- What collides ---- */
 
 /* The first two lanes that take turns at a bank, of those that one wavefront could serve. */
@@ -197,6 +225,8 @@ static void word_advice(const struct wording *wording)
     } else {
         word_guess(wording);
     }
+    if (remedies.tested)
+        word_other_array(wording, &remedies.tile);
 }
 
 /* For a number up to 32. */
