@@ -1,10 +1,13 @@
 #include "simulator/layout/array.h"
 
+#include <string.h>
+
 #include "base/text.h"
 
 /* The first array starts at a multiple of this, even if its first few elements are never used. */
 #define FIRST_ALIGNMENT 1024
 #define MOST_UNUSED_BYTES 32
+#define MOST_COMPARED 64 /* accesses of one piece */
 
 static int compare_accesses(const void *left, const void *right)
 {
@@ -23,6 +26,14 @@ bool accesses_are_copies(const struct access *a, const struct access *b)
         if (at->line != other->line || !string_equal(at->file, other->file))
             return false;
     return at == other;
+}
+
+bool access_is_of_matrix(const struct access *access)
+{
+    const char *instruction = access->site->instruction;
+
+    return strstr(instruction, "matrix") || string_starts(instruction, "LDSM") ||
+           string_starts(instruction, "STSM");
 }
 
 static uint32_t end_of(const struct shared_array *array)
@@ -51,21 +62,38 @@ static struct shared_array take_overlapping(struct access *first, size_t count)
     return array;
 }
 
+static uint64_t ways_of(const struct access *access)
+{
+    return DIVIDE_UP(access->site->counts.wavefronts, access->site->counts.requests);
+}
+
+static bool are_alike(const struct access *a, const struct access *b)
+{
+    return ways_of(a) == ways_of(b) && accesses_are_copies(a, b);
+}
+
+static bool is_used_like(const struct shared_array *array, const struct shared_array *other)
+{
+    for (size_t i = 0; i < MIN(array->access_count, MOST_COMPARED); i++) {
+        size_t match = 0;
+
+        while (match < other->access_count &&
+               !are_alike(&array->accesses[i], &other->accesses[match]))
+            match++;
+        if (match == other->access_count)
+            return false;
+    }
+    return true;
+}
+
 /*
  * Where every loop over its first index is unrolled, an array falls into pieces that no
- * instruction connects. They have one size, and the same lines use them in the same way.
+ * instruction connects. The same lines use them in the same way.
  */
 static bool is_next_piece(const struct shared_array *piece, const struct shared_array *next)
 {
-    if (piece->tile.bytes != next->tile.bytes || piece->access_count != next->access_count ||
-        next->tile.start - end_of(piece) >= piece->tile.bytes)
-        return false;
-    for (size_t i = 0; i < piece->access_count; i++)
-        if (!accesses_are_copies(&piece->accesses[i], &next->accesses[i]) ||
-            (piece->accesses[i].site->counts.conflicts > 0) !=
-                (next->accesses[i].site->counts.conflicts > 0))
-            return false;
-    return true;
+    return next->tile.start - end_of(piece) < piece->tile.bytes && is_used_like(piece, next) &&
+           is_used_like(next, piece);
 }
 
 static void align_start(struct tile *tile, bool is_first)

@@ -31,5 +31,8 @@ bool arrays_find(struct access *accesses, size_t count, shared_arrays *arrays);
 /* Whether two accesses are copies that unrolling made, as far as their lines can tell. */
 bool accesses_are_copies(const struct access *a, const struct access *b);
 
+/* ldmatrix or stmatrix. */
+bool access_is_of_matrix(const struct access *access);
+
 /* The likeliest length of a row, in bytes; 0 if the array seems to have none. */
 uint32_t array_row_bytes(const struct shared_array *array, uint32_t block_width);

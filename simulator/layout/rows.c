@@ -3,7 +3,6 @@
  * evenly with each thread index and loop counter. Each such dimension either stays inside a row or
  * moves by whole rows, so the row is the step that the fewest dimensions run across.
  */
-#include "base/text.h"
 #include "simulator/layout/array.h"
 
 #define MOST_STEPS 1024 /* a block's threads */
@@ -15,7 +14,7 @@
 /* Fewer of something longer than the lanes' stride are buffers or passes, and not rows. */
 #define LEAST_LONG_ROWS 4
 
-enum { SLIGHT_DOUBT = 1, DOUBT_FROM_LOOP = 3, DOUBT_FROM_THREADS = 4 };
+enum { DOUBT_FROM_LOOP = 2, DOUBT_FROM_THREADS = 3 };
 
 /* Where a dimension was seen, which says how much it counts if it runs across a row. */
 enum evidence {
@@ -95,18 +94,20 @@ static struct sequence by_thread(const struct access *access, unsigned most_warp
 /* Returns whether the threads lie side by side, so that the loop around them says nothing. */
 static bool add_threads(struct dimensions *found, const struct access *access, uint32_t block_width)
 {
-    size_t start = found->count, first = start;
+    struct sequence addresses = by_thread(access, UINT32_MAX);
+    size_t first = found->count;
+    uint64_t in_order = 1;
 
-    if (!add_dimensions(found, by_thread(access, UINT32_MAX), block_width, OF_THREADS)) {
+    if (!add_dimensions(found, addresses, block_width, OF_THREADS)) {
         found->count = first;
         add_dimensions(found, by_thread(access, 1), block_width, OF_THREADS);
     }
-    for (uint64_t filled = access->rule.lane_bytes;
-         first < found->count && found->items[first].stride == filled; first++) {
+    for (; first < found->count && found->items[first].stride == in_order * access->rule.lane_bytes;
+         first++) {
         found->items[first].evidence = OF_MERE_ORDER;
-        filled *= found->items[first].count;
+        in_order *= found->items[first].count;
     }
-    return first == found->count && first > start;
+    return in_order > 1 && in_order >= addresses.count;
 }
 
 /* Requests lie in the order of running, so their places in memory give it. */
@@ -169,12 +170,16 @@ static struct sequence by_turn(const struct shared_array *array, const struct ac
     return addresses;
 }
 
-static bool carries_on(const struct dimensions *found, size_t first, uint32_t stride)
+/* Whether a loop steps to the element after those that its threads cover side by side. */
+static bool goes_on_in_order(const struct dimensions *found, size_t threads, size_t loop,
+                             const struct access *access)
 {
-    for (size_t i = first; i < found->count; i++)
-        if ((uint64_t)found->items[i].stride * found->items[i].count == stride)
-            return true;
-    return false;
+    uint64_t filled = access->rule.lane_bytes;
+
+    for (size_t i = threads; i < loop; i++)
+        if (found->items[i].stride == filled)
+            filled *= found->items[i].count;
+    return found->items[loop].stride == filled;
 }
 
 /*
@@ -191,12 +196,10 @@ static void add_loops(struct dimensions *found, size_t threads, const struct sha
         return;
     found->count = first;
     qsort(addresses.items, addresses.count, sizeof *addresses.items, compare_addresses);
-
-    uint32_t step = addresses.items[1] - addresses.items[0];
-    bool is_along_row = step == access->rule.lane_bytes || carries_on(found, threads, step);
-
-    if (!add_dimensions(found, addresses, 0, is_along_row ? OF_MERE_ORDER : OF_LOOP))
+    if (!add_dimensions(found, addresses, 0, OF_LOOP))
         found->count = first;
+    if (found->count > first && goes_on_in_order(found, threads, first, access))
+        found->items[first].evidence = OF_MERE_ORDER;
 }
 
 static const struct access *costliest_access(const struct shared_array *array)
@@ -235,39 +238,40 @@ static bool runs_across(const struct dimension *dimension, uint32_t row_bytes)
 {
     if (dimension->stride < row_bytes)
         return (uint64_t)dimension->stride * (dimension->count - 1) >= row_bytes;
-    return dimension->stride % row_bytes != 0;
+    /* A loop over a flat index lands amid a row whenever the block does not divide the tile. */
+    return dimension->evidence == OF_THREADS && dimension->stride % row_bytes != 0;
 }
 
 /* UINT32_MAX if lanes that skip along the array run across it, as they do in one without rows. */
 static uint32_t doubt_of_length(const struct dimensions *found, uint32_t row_bytes)
 {
-    uint32_t doubt = 0, of_order = 0;
+    uint32_t doubt = 0;
 
     for (size_t i = 0; i < found->count; i++) {
         const struct dimension *dimension = &found->items[i];
 
-        if (!runs_across(dimension, row_bytes))
+        if (dimension->evidence == OF_MERE_ORDER || !runs_across(dimension, row_bytes))
             continue;
-        if (dimension->evidence == OF_MERE_ORDER)
-            of_order = SLIGHT_DOUBT;
-        else if (dimension->evidence == OF_LOOP)
+        if (dimension->evidence == OF_LOOP)
             doubt += DOUBT_FROM_LOOP;
         else if (dimension->is_of_lanes && dimension->stride < row_bytes)
             return UINT32_MAX;
         else
             doubt += DOUBT_FROM_THREADS;
     }
-    return doubt + of_order;
+    return doubt;
 }
 
-/* ldmatrix and stmatrix take the address of a row from each lane. */
-static bool reads_own_stretch(const struct access *access, uint32_t lane_stride)
+/* Not if other threads read in between. ldmatrix and stmatrix take a row from each lane. */
+static bool reads_own_stretch(const struct access *access, const struct dimensions *threads,
+                              uint32_t lane_stride)
 {
-    const char *instruction = access->site->instruction;
-    bool is_matrix = strstr(instruction, "matrix") || string_starts(instruction, "LDSM") ||
-                     string_starts(instruction, "STSM");
+    for (size_t i = 0; i < threads->count; i++)
+        if (threads->items[i].stride < lane_stride)
+            return false;
 
-    return access->rule.lane_bytes > WORD_BYTES && !is_matrix && lane_stride <= MOST_STRETCH_BYTES;
+    return access->rule.lane_bytes > WORD_BYTES && !access_is_of_matrix(access) &&
+           lane_stride <= MOST_STRETCH_BYTES;
 }
 
 /*
@@ -309,7 +313,7 @@ uint32_t array_row_bytes(const struct shared_array *array, uint32_t block_width)
 
     uint32_t lane_stride = longest_lane_stride(&found), best = 0, least_doubt = UINT32_MAX;
     uint32_t access_bytes = array->tile.access_bytes;
-    bool is_stretch = reads_own_stretch(worst, lane_stride);
+    bool is_stretch = reads_own_stretch(worst, &found, lane_stride);
     uint64_t best_rank = 0;
 
     survey_lines(array, worst, block_width, &found);
@@ -321,8 +325,6 @@ uint32_t array_row_bytes(const struct shared_array *array, uint32_t block_width)
             doubt == UINT32_MAX ||
             (length > lane_stride && DIVIDE_UP(array->tile.bytes, length) < LEAST_LONG_ROWS))
             continue;
-        if (length > lane_stride && !is_stretch)
-            doubt += SLIGHT_DOUBT;
         if (doubt < least_doubt || (doubt == least_doubt && rank < best_rank)) {
             best = length;
             least_doubt = doubt;

@@ -9,7 +9,8 @@
 /* More than this after the last column is taken for data that the witnesses did not touch. */
 #define MOST_PAD_TO_DROP 32
 /* Scattered addresses gain a little under some layout by chance. */
-#define LEAST_GAIN 0.1    /* of the array's wavefronts */
+#define LEAST_GAIN 0.1 /* of the array's wavefronts */
+#define LEAST_GAIN_AT_RISK 0.4
 #define LEAST_REMOVED 0.2 /* of its conflicts */
 #define WORTH_MORE 0.02   /* of its wavefronts, for a larger pad or a longer swizzle */
 
@@ -129,7 +130,8 @@ static void screen_swizzles(struct search *search, uint32_t row_bytes, uint32_t 
 }
 
 /* Zeroed unless the best that was screened helps on every kept request together. */
-static struct sim_fix confirm(const struct search *search, uint64_t launch_wavefronts)
+static struct sim_fix confirm(const struct search *search, double least_gain,
+                              uint64_t launch_wavefronts)
 {
     const struct shared_array *array = search->array;
 
@@ -138,10 +140,26 @@ static struct sim_fix confirm(const struct search *search, uint64_t launch_wavef
 
     double gain = (double)array->wavefronts - replay_array(search, &search->best, SIZE_MAX);
 
-    if (gain < LEAST_GAIN * (double)array->wavefronts ||
+    if (gain < least_gain * (double)array->wavefronts ||
         gain < LEAST_REMOVED * (double)array->conflicts)
         return (struct sim_fix){0};
     return (struct sim_fix){search->best, launch_wavefronts - (uint64_t)llround(gain)};
+}
+
+/*
+ * A 16-byte load may be one that the compiler joined, and it may not see through an XOR to
+ * join it again. ldmatrix is as wide as it was written.
+ */
+static bool may_fall_apart(const struct shared_array *array)
+{
+    for (size_t i = 0; i < array->access_count; i++) {
+        const struct access *access = &array->accesses[i];
+
+        if (access->rule.lane_bytes > 2 * WORD_BYTES && access->rule.traffic == SIM_SHARED_LOAD &&
+            !access_is_of_matrix(access))
+            return true;
+    }
+    return false;
 }
 
 void search_layouts(const struct shared_array *array, request_pricer *price, uint64_t wavefronts,
@@ -155,6 +173,7 @@ void search_layouts(const struct shared_array *array, request_pricer *price, uin
 
     screen_pads(&pads, row_bytes, present);
     screen_swizzles(&swizzles, row_bytes, present);
-    replay->pad = confirm(&pads, wavefronts);
-    replay->swizzle = confirm(&swizzles, wavefronts);
+    replay->pad = confirm(&pads, LEAST_GAIN, wavefronts);
+    replay->swizzle =
+        confirm(&swizzles, may_fall_apart(array) ? LEAST_GAIN_AT_RISK : LEAST_GAIN, wavefronts);
 }

@@ -62,7 +62,7 @@ class Corpus(Case):
             self.assertLessEqual(len(broken), 0.1 * len(own), broken)
         other_rows = [one for one in outcomes if one.fix["row_bytes"] != one.tile.row_bytes]
         self.assertLessEqual(len(other_rows), 0.1 * len(outcomes), other_rows)
-        self.assertLessEqual(len(unfixed), 4, unfixed)
+        self.assertEqual(unfixed, [])
 
 
 def survey(seed, count, arch):
