@@ -243,9 +243,21 @@ ir_value ir_convert(struct ir_builder *ir, struct ir_instruction form, ir_value 
     return ir_compute(ir, &form, IR_VALUES(value));
 }
 
+static bool is_parameter_word(struct ir_constant constant)
+{
+    return constant.kind == IR_PARAMETER && constant.bytes == sizeof(uint32_t) && !constant.addend;
+}
+
 ir_value ir_pack_words(struct ir_builder *ir, ir_value low, ir_value high)
 {
+    struct ir_constant first = ir->function->values.items[low].constant;
+    struct ir_constant second = ir->function->values.items[high].constant;
     uint64_t x, y;
+
+    if (is_parameter_word(first) && is_parameter_word(second) &&
+        second.index == first.index + first.bytes)
+        return ir_constant(
+            ir, (struct ir_constant){0, first.index, IR_PARAMETER, IR_WIDTH_64, sizeof(uint64_t)});
 
     if (ir_is_literal(ir->function, low, &x) && ir_is_literal(ir->function, high, &y))
         return ir_u64(ir, y << 32 | x);

@@ -211,10 +211,12 @@ struct ir_kernel {
     uint32_t symbol_count;
 
     uint32_t static_shared_end, dynamic_shared_start;
-    /* It is what the GPU runs. Its lanes then reconverge only where it says so. */
+    /*
+     * It is what the GPU runs. Its lanes then reconverge only where it says so, and its stack
+     * starts at MAX_LOCAL_BYTES and may fall below the frame that it declares.
+     */
     bool is_machine_code;
-    /* Its stack starts at MAX_LOCAL_BYTES, and may fall below the frame that it declares. */
-    bool stack_grows;
+
     /* It is for launches whose clusters have several blocks. Set before lowering. */
     bool in_clusters;
 

@@ -63,6 +63,18 @@ INLINE uint32_t lanes_to_mask(const int32_t *truths)
         lanes_to_mask(truths_);           \
     })
 
+INLINE bool has_nan(const float *row)
+{
+#if defined(LANES_AVX2)
+    const __m256_u *parts = (const __m256_u *)row;
+
+    return _mm256_movemask_ps(_mm256_or_ps(_mm256_cmp_ps(parts[0], parts[1], _CMP_UNORD_Q),
+                                           _mm256_cmp_ps(parts[2], parts[3], _CMP_UNORD_Q)));
+#else
+    return lanes_where(lane, __builtin_isnan(row[lane]) != 0);
+#endif
+}
+
 INLINE uint32_t count_ones(uint32_t x)
 {
     x -= x >> 1 & 0x55555555;

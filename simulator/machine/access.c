@@ -118,7 +118,7 @@ static uint32_t check_window(struct warp *warp, const struct op *op, unsigned la
         address = low_bits(address, RANK_SHIFT);
     if (space == IR_LOCAL && address < state->local_floor)
         stack_deepen(state, address);
-    if (space == IR_LOCAL && (int32_t)address < 0 && executable_of(state)->ir.stack_grows)
+    if (space == IR_LOCAL && (int32_t)address < 0 && executable_of(state)->ir.is_machine_code)
         warp_fault(warp, op, lane, SIM_STACK_OVERFLOW, "the stack overflows");
 
     if ((uint64_t)address + bytes > limit)

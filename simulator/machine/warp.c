@@ -238,7 +238,7 @@ static void warp_start(struct warp_state *state)
         state->local_cleared = 0;
     state->failed_launches = state->yielding = state->broke_out = 0;
     state->local_floor =
-        run->executable->ir.stack_grows ? MAX_LOCAL_BYTES - kernel->function->local_bytes : 0;
+        run->executable->ir.is_machine_code ? MAX_LOCAL_BYTES - kernel->function->local_bytes : 0;
     state->has_slept = false;
     state->path_count = 1;
     state->paths[0] = (struct path){frame_open(state, kernel, NULL, state->living),

@@ -60,12 +60,25 @@ INLINE bool division_is_extreme(u32 a, u32 b)
 }
 
 /* clang-format off */
+/* Sums are chained, so their rare NaNs are mended behind a branch, which the next need not await. */
+#define CHAINED(name, type, out, expression)                                        \
+    LANEWISE(name##_with_any_nan, type, expression)                                 \
+    static void name(struct warp *warp, const struct op *op)                        \
+    {                                                                               \
+        type *results = op_row(warp, op, 0);                                        \
+                                                                                    \
+        name##_with_any_nan(warp, op);                                              \
+        if (unlikely(sizeof(type) == sizeof(float) && has_nan((void *)results)))    \
+            all_lanes (lane)                                                        \
+                results[lane] = out(results[lane]);                                 \
+    }
+
 /* `in` and `out` are applied to each source and to the result; `f` ends libm's names. */
 #define FLOATS(name, type, f, in, out)                                              \
-    LANEWISE(add_##name, type, out(in(A) + in(B)))                                  \
+    CHAINED(add_##name, type, out, in(in(A) + in(B)))                               \
     LANEWISE(sub_##name, type, out(in(A) - in(B)))                                  \
     LANEWISE(mul_##name, type, out(in(A) * in(B)))                                  \
-    LANEWISE(mad_##name, type, out(fma##f(in(A), in(B), in(C))))                    \
+    CHAINED(mad_##name, type, out, in(fma##f(in(A), in(B), in(C))))                 \
     LANEWISE(div_##name, type, out(in(A) / in(B)))                                  \
     LANEWISE(rcp_##name, type, out(1 / in(A)))                                      \
     LANEWISE(sqrt_##name, type, out(sqrt##f(in(A))))                                \

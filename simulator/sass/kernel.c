@@ -250,7 +250,7 @@ bool sass_lower(const struct sim_machine_code *code, const struct sim_code_kerne
     lowered->function_count = 1;
     lowered->static_shared_end = lowered->dynamic_shared_start =
         kernel->shared_start + kernel->info.shared_bytes;
-    lowered->is_machine_code = lowered->stack_grows = true;
+    lowered->is_machine_code = true;
     lowered->describe = describe;
     lowered->front_end = sass.sections;
     sass.sections->code = code;

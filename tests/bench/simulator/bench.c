@@ -1,18 +1,17 @@
 /*
  * The simulator's speed on kernels of tests/hardware, beside the same algorithms in scalar C.
  *
- *     bench_simulator [NAME [best|avx2|portable]]
+ *     bench_simulator [NAME [best|portable]]
  *
  * Each figure is the best of 15 runs. One-thread figures are CPU time, so they hold on a busy
  * machine; the second core's gain is wall-clock time, and needs a quiet one.
  */
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#include "base/clock.h"
-#include "base/file.h"
-#include "simulator/simulator.h"
+#include "tests/bench/simulator/common.h"
 #include "tests/bench/simulator/scalar.h"
 
 #define RUNS 15
@@ -38,17 +37,6 @@ struct timing {
     uint64_t instructions;
 };
 
-static _Noreturn void fail(const char *message)
-{
-    fprintf(stderr, "bench_simulator: %s\n", message);
-    exit(1);
-}
-
-static double seconds(clockid_t clock)
-{
-    return (double)clock_read_ns(clock) / SECOND_NS;
-}
-
 /* Small whole numbers, so that sums are exact however they are rounded. */
 static float *make_matrix(struct sim_memory *memory, size_t bytes, uint32_t seed)
 {
@@ -62,21 +50,6 @@ static float *make_matrix(struct sim_memory *memory, size_t bytes, uint32_t seed
         matrix[i] = (float)(seed >> 29);
     }
     return matrix;
-}
-
-static struct sim_module *load(const char *name)
-{
-    struct text path = {0}, ptx = {0};
-    struct sim_module *module = NULL;
-    struct error err;
-
-    text_printf(&path, "%s/%s.ptx", PTX_DIRECTORY, name);
-    if (!file_read(text_string(&path), GIB, &ptx, &err) ||
-        !(module = sim_module_load(ptx.data, ptx.length, &err)))
-        fail(err.message);
-    text_free(&path);
-    text_free(&ptx);
-    return module;
 }
 
 static struct timing time_launch(struct sim_kernel *kernel, const struct sim_launch *launch)
@@ -136,7 +109,12 @@ static void check_transposed(const float *in, const float *out, size_t size)
 
 static void run_benchmark(const struct benchmark *benchmark, enum sim_vectors vectors)
 {
-    struct sim_module *module = load(benchmark->name);
+    char path[PATH_MAX];
+
+    snprintf(path, sizeof path, "%s/%s.cubin", CUBIN_DIRECTORY, benchmark->name);
+
+    struct loaded_cubin cubin = cubin_load(path);
+    struct sim_module *module = cubin.module;
     struct sim_memory *memory = sim_memory_create();
     size_t bytes = sizeof(float) * benchmark->size * benchmark->size;
     unsigned count = benchmark->scalar ? 4 : 2;
@@ -177,7 +155,7 @@ static void run_benchmark(const struct benchmark *benchmark, enum sim_vectors ve
     for (unsigned i = 0; i < count; i++)
         munmap(matrices[i], bytes);
     sim_memory_free(memory);
-    sim_module_free(module);
+    cubin_unload(&cubin);
 }
 
 int main(int argc, char **argv)
