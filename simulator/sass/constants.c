@@ -29,6 +29,10 @@ static const struct driver_field {
     {{0x90, 0x48, 0x258}, 1, NUMBER, 0, true},
     {{0x50, 0xd0, 0x120}, 2, VARIABLE_BANK_ADDRESS},
     {{NOWHERE, 0x198, 0x348}, 2, NUMBER, PARAM_WINDOW},
+    {{0x40, NOWHERE, NOWHERE},
+     2,
+     NUMBER,
+     PARAM_WINDOW - 0x160},                /* of the bank, not its parameters */
     {{0x118, 0x208, 0x358}, 2, NUMBER, 0}, /* a descriptor of cache policy */
     {{NOWHERE, 0x140, 0x36c}, 1, LAUNCH_VALUES, IR_HAS_CLUSTERS},
     {{NOWHERE, 0x144, 0x2a0}, 3, LAUNCH_VALUES, IR_CLUSTER_SIZE, true},

@@ -91,3 +91,7 @@ KERNEL reuse(float *words)
         if (threadIdx.x + k < 20)
             words[(threadIdx.x * 5 + k * (threadIdx.x + 3)) % 100] = sums[k];
 }
+
+__device__ __noinline__ int *first_of(int *const *pointers) { return *pointers; }
+
+KERNEL point_at_parameter(int *const __grid_constant__ words) { first_of(&words)[threadIdx.x] = 7; }

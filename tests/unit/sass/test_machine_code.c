@@ -142,6 +142,14 @@ TEST(each_lane_calls_its_own_function)
     }
 }
 
+TEST(a_parameter_has_a_generic_address)
+{
+    each_trial (trial) {
+        finish(&trial, "point_at_parameter");
+        assert_int_equal(trial.memory.words[31], 7);
+    }
+}
+
 TEST(the_driver_prints_and_asserts)
 {
     each_trial (trial) {
@@ -196,6 +204,7 @@ int main(void)
         cmocka_unit_test(lanes_that_break_out_of_loops_reconverge),
         cmocka_unit_test(the_stack_grows_up_to_its_limit),
         cmocka_unit_test(each_lane_calls_its_own_function),
+        cmocka_unit_test(a_parameter_has_a_generic_address),
         cmocka_unit_test(the_driver_prints_and_asserts),
         cmocka_unit_test(an_unknown_modifier_stops_only_a_run_that_needs_its_result),
     };
