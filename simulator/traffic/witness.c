@@ -1,7 +1,7 @@
 #include "simulator/traffic/witness.h"
 
-/* The sites share this many requests, which take 4.5 MB and a few milliseconds. */
-#define KEPT_REQUESTS 32768
+/* The sites share this many requests, which take 1.2 MB. */
+#define KEPT_REQUESTS 8192
 #define LEAST_OF_A_SITE 32
 #define MOST_OF_A_SITE 4096
 
