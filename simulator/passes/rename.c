@@ -18,7 +18,8 @@ struct block_facts {
     struct ir_register_set read;   /* before any write */
     struct ir_register_set passed; /* live at the start if live at the end */
     struct ir_register_set live;   /* at the start */
-    uint32_t first_range;          /* there is one for each live register */
+    struct ir_register_set live_at_end;
+    uint32_t first_range; /* there is one for each live register */
 };
 
 struct range {
@@ -130,26 +131,13 @@ static struct ir_register_set walk_back(struct renamer *renamer, const struct ir
     return live;
 }
 
-static struct ir_register_set live_at_end(const struct renamer *renamer, struct ir_block *block)
+static bool update_liveness(struct block_facts *facts)
 {
-    struct ir_register_set live = {0};
-    const struct ir_edge *edge;
-
-    for (uint32_t i = 0; (edge = ir_block_edge(block, i)); i++)
-        for (unsigned word = 0; word < SET_WORDS; word++)
-            live.words[word] |= renamer->blocks[edge->to].live.words[word] &
-                                (edge->carries ? edge->carries->words[word] : UINT64_MAX);
-    return live;
-}
-
-static bool update_liveness(struct renamer *renamer, uint32_t index)
-{
-    struct block_facts *facts = &renamer->blocks[index];
-    struct ir_register_set live = live_at_end(renamer, &renamer->function->blocks.items[index]);
     bool has_changed = false;
 
     for (unsigned word = 0; word < SET_WORDS; word++) {
-        uint64_t now = facts->read.words[word] | (live.words[word] & facts->passed.words[word]);
+        uint64_t now =
+            facts->read.words[word] | (facts->live_at_end.words[word] & facts->passed.words[word]);
 
         has_changed |= now != facts->live.words[word];
         facts->live.words[word] = now;
@@ -157,12 +145,21 @@ static bool update_liveness(struct renamer *renamer, uint32_t index)
     return has_changed;
 }
 
-/* Only a block whose successor has changed is looked at again, so no layout makes this slow. */
+static void carry_back(struct renamer *renamer, uint32_t from, const struct ir_edge *edge)
+{
+    for (unsigned word = 0; word < SET_WORDS; word++)
+        renamer->blocks[from].live_at_end.words[word] |=
+            renamer->blocks[edge->to].live.words[word] &
+            (edge->carries ? edge->carries->words[word] : UINT64_MAX);
+}
+
+/* Only an edge whose target has changed is looked at again, so no layout makes this slow. */
 static bool spread_liveness(struct renamer *renamer)
 {
     struct ir_function *function = renamer->function;
     struct link {
         uint32_t from, next;
+        const struct ir_edge *edge;
     };
     ARRAY(struct link) links = {0};
     ARRAY(uint32_t) pending = {0};
@@ -175,7 +172,7 @@ static bool spread_liveness(struct renamer *renamer)
     for (uint32_t from = 0; fits && from < function->blocks.count; from++) {
         for (uint32_t i = 0; fits && (edge = ir_block_edge(&function->blocks.items[from], i));
              i++) {
-            fits = array_push(&links, (struct link){from, first_link[edge->to]});
+            fits = array_push(&links, (struct link){from, first_link[edge->to], edge});
             first_link[edge->to] = links.count - 1;
         }
         pending.items[pending.count++] = from;
@@ -185,13 +182,16 @@ static bool spread_liveness(struct renamer *renamer)
         uint32_t index = pending.items[--pending.count];
 
         is_pending[index] = false;
-        if (!update_liveness(renamer, index))
+        if (!update_liveness(&renamer->blocks[index]))
             continue;
-        for (uint32_t at = first_link[index]; at; at = links.items[at].next)
-            if (!is_pending[links.items[at].from]) {
-                is_pending[links.items[at].from] = true;
-                pending.items[pending.count++] = links.items[at].from;
-            }
+        for (uint32_t at = first_link[index]; at; at = links.items[at].next) {
+            struct link link = links.items[at];
+
+            carry_back(renamer, link.from, link.edge);
+            if (!is_pending[link.from])
+                pending.items[pending.count++] = link.from;
+            is_pending[link.from] = true;
+        }
     }
     array_free(&links);
     array_free(&pending);
@@ -283,11 +283,11 @@ static void join_along(struct renamer *renamer, const struct ir_edge *edge, cons
 static bool mark_block(struct renamer *renamer, uint32_t index)
 {
     struct ir_block *block = &renamer->function->blocks.items[index];
-    struct ir_register_set live = live_at_end(renamer, block);
+
     uint32_t current[IR_MAX_REGISTERS], range = renamer->blocks[index].first_range;
     const struct ir_edge *edge;
 
-    walk_back(renamer, block, &live);
+    walk_back(renamer, block, &renamer->blocks[index].live_at_end);
     memset(current, 0xff, renamer->function->register_count * sizeof *current);
     each_register (home, &renamer->blocks[index].live)
         current[home] = range++;
