@@ -56,8 +56,10 @@ static bool gather_sites(const struct run *run, uint32_t *numbers)
         const struct site *site = &run->executable->sites.items[i];
         enum sim_traffic traffic = site->rule.traffic;
 
-        if (!totals[i].counts.requests)
+        if (!totals[i].counts.requests) {
+            result->bulk_sectors[traffic] += totals[i].counts.sectors;
             continue;
+        }
         numbers[result->site_count] = i;
         result->sites[result->site_count++] = describe_site(site, &totals[i]);
         counts_add(&result->totals[traffic], &totals[i].counts);

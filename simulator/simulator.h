@@ -326,6 +326,7 @@ struct sim_result {
     bool sampled;
     bool is_ptx; /* which lacks spills, and has other shared accesses than ptxas makes of it */
     struct sim_counts totals[SIM_TRAFFIC_COUNT]; /* the sites' sums */
+    uint64_t bulk_sectors[SIM_TRAFFIC_COUNT];    /* moved without requests, as by tensor copies */
     enum sim_bound bounds[SIM_TRAFFIC_COUNT];
     const char *unmodelled; /* a memory instruction that ran uncounted, or NULL */
     bool has_unpriced;      /* shared traffic whose cost has no measured rule, so it is left out */

@@ -57,8 +57,10 @@ void simulation_work(const struct sim_result *result, enum cause sampled, struct
     set_instructions(result, sampled, of);
     of[METRIC_L1_WAVEFRONTS] = modelled(wavefronts, of[METRIC_SHARED_LOAD_WAVEFRONTS]);
     of[METRIC_L2_READ_SECTORS] =
-        modelled(totals[SIM_GLOBAL_LOAD].first_sectors, of[METRIC_GLOBAL_LOAD_SECTORS]);
-    of[METRIC_L2_WRITE_SECTORS] =
-        modelled(totals[SIM_GLOBAL_STORE].sectors + totals[SIM_GLOBAL_ATOMIC].sectors,
-                 of[METRIC_GLOBAL_STORE_SECTORS]);
+        modelled(totals[SIM_GLOBAL_LOAD].first_sectors + result->bulk_sectors[SIM_GLOBAL_LOAD],
+                 of[METRIC_GLOBAL_LOAD_SECTORS]);
+    of[METRIC_L2_WRITE_SECTORS] = modelled(
+        totals[SIM_GLOBAL_STORE].sectors + totals[SIM_GLOBAL_ATOMIC].sectors +
+            result->bulk_sectors[SIM_GLOBAL_STORE] + result->bulk_sectors[SIM_GLOBAL_ATOMIC],
+        of[METRIC_GLOBAL_STORE_SECTORS]);
 }

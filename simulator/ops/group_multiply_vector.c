@@ -154,6 +154,25 @@ static struct factor read_factor(struct warp *warp, const struct op *op,
 
 typedef float eight_rows __attribute__((vector_size(TILE_LINES * sizeof(float))));
 
+/* From four columns of eight, to eight rows of four. */
+INLINE void interleave_four(float *rows, const float *columns)
+{
+#ifdef __SSE2__
+    for (unsigned row = 0; row < TILE_LINES; row += 4) {
+        __m128 quads[4];
+
+        for (unsigned i = 0; i < 4; i++)
+            quads[i] = _mm_load_ps(columns + i * TILE_LINES + row);
+        _MM_TRANSPOSE4_PS(quads[0], quads[1], quads[2], quads[3]);
+        for (unsigned i = 0; i < 4; i++)
+            _mm_store_ps(rows + (row + i) * 4, quads[i]);
+    }
+#else
+    all_lanes (lane)
+        rows[lane] = columns[lane % 4 * TILE_LINES + lane / 4];
+#endif
+}
+
 /*
  * Every other one of eight columns, in the order of the lanes that hold them: the upper eight rows
  * and the lower. Vectors run down the columns, so that B can stay in whatever order it came.
@@ -172,16 +191,8 @@ INLINE void multiply_columns(const eight_rows a[][2], struct factor b, unsigned 
             sums[0][i] += a[k][0] * value;
             sums[1][i] += a[k][1] * value;
         }
-
-    float columns[2][LANES_PER_LINE][TILE_LINES];
-
-    memcpy(columns, sums, sizeof columns);
-#pragma GCC unroll 1
-    for (unsigned row = 0; row < TILE_LINES; row++)
-        for (unsigned i = 0; i < LANES_PER_LINE; i++) {
-            upper[row * LANES_PER_LINE + i] = columns[0][i][row];
-            lower[row * LANES_PER_LINE + i] = columns[1][i][row];
-        }
+    interleave_four(upper, (const float *)sums[0]);
+    interleave_four(lower, (const float *)sums[1]);
 }
 
 /* Gives A * B in the order of D's elements, with a row of lanes for each. */

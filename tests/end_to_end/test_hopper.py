@@ -51,6 +51,7 @@ class BesideAGpu(harness.Case):
         [kernel] = self.report()["kernels"]
         for metric, expected in [
             ("dram_read_bytes", read_bytes),
+            ("l2_read_sectors", read_bytes / 32),
             ("footprint_write_bytes", written_bytes),
         ]:
             self.assertEqual(kernel["metrics"][metric]["bound"], "estimate")
