@@ -61,6 +61,8 @@ static void reset_block(const struct run *run, struct block *block, const uint32
         block->index[axis] = cluster_index[axis] * run->cluster[axis] + rest % run->cluster[axis];
     /* What an earlier block left must not show, or results would depend on the thread count. */
     memset(block->shared, 0, run->shared_bytes);
+    if (run->executable->uses_tensor_memory)
+        cluster_prepare_pair(block);
     each_lane (index, block->used_barriers)
         block->barriers[index] = (struct barrier){0};
     block->used_barriers = block->living_warps = 0;

@@ -1,5 +1,19 @@
-/* The barrier of a cluster. A warp arrives and waits in two steps, and need not do so once gone. */
+/* How the blocks of a cluster meet. At its barrier, a warp arrives and waits in two steps. */
 #include "simulator/machine/machine.h"
+
+#define PAIRING_OFFSET 0x40
+#define MBARRIER_FOR_ONE_ARRIVAL 0x7ffff800001ffffe
+
+/* No code writes this, so the driver must. It follows from what ptxas's allocator waits for. */
+void cluster_prepare_pair(struct block *block)
+{
+    const struct {
+        uint64_t mbarriers[2];
+        uint32_t awaited_parity; /* the even block goes first */
+    } pairing = {{MBARRIER_FOR_ONE_ARRIVAL, MBARRIER_FOR_ONE_ARRIVAL}, 1 - block->rank % 2};
+
+    memcpy(block->shared + PAIRING_OFFSET, &pairing, sizeof pairing.mbarriers + WORD_BYTES);
+}
 
 static void release_if_complete(struct block *blocks, uint32_t count)
 {

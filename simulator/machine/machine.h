@@ -311,6 +311,8 @@ void warp_pass_barrier(struct warp_state *state);
 
 /* cluster.c */
 
+/* Fills the reserved shared memory by which two blocks allocate tensor memory together. */
+void cluster_prepare_pair(struct block *block);
 void cluster_arrive(struct warp_state *state);
 void cluster_wait(struct warp_state *state);
 void cluster_note_exit(struct warp_state *state);

@@ -275,6 +275,7 @@ static op_handler *handler_for(struct selector *selector)
     case IR_TENSOR_COPY:
         return bulk_copy_handler(selector, run_tensor_copy);
     case IR_TENSOR_MEMORY:
+        selector->executable->uses_tensor_memory = true;
         selector->executable->assumes_zeros |= instruction->result_count > 0;
         return run_tensor_memory;
     case IR_GROUP_MULTIPLY:
