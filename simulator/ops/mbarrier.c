@@ -45,6 +45,8 @@ static void store(struct warp *warp, const struct op *op, unsigned lane, uint64_
     if (barrier.minus_pending == 0 && barrier.pending_bytes == 0) {
         barrier.phase ^= 1;
         barrier.minus_pending = barrier.minus_expected;
+        /* Programs count on copies taking long enough for every waiting warp to see each phase. */
+        state_of(warp)->turn = TURN_OVER;
     }
     lane_write(warp, op, lane, IR_SHARED, address, &barrier, sizeof barrier, sizeof barrier);
 }

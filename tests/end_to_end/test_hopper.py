@@ -19,7 +19,7 @@ class Results(harness.Case):
 
     def test_mbarriers(self):
         for arch in "90a", "120":
-            self.assert_passes("mbarriers.cu", ["phases", "waits"], arch)
+            self.assert_passes("mbarriers.cu", ["phases", "waits", "onlookers"], arch)
 
     def test_bulk_and_tensor_copies(self):
         parts = ["plain", "swizzles_and_edges", "steps_and_fills", "edited_map", "stores"]

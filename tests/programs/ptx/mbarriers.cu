@@ -66,8 +66,40 @@ static void waits()
         CHECK(out[id] == (id + 5 * ROUNDS) % THREADS);
 }
 
+// Nothing holds the first warp back for the second, but a GPU's copies are slow enough.
+__global__ void watch_copies(const int *in, int *seen)
+{
+    __shared__ alignas(16) int cells[4];
+    __shared__ uint64_t barrier;
+
+    if (threadIdx.x == 0)
+        ptx::mbarrier_init(&barrier, 1);
+    __syncthreads();
+#pragma unroll 1
+    for (int round = 0; round < 6; round++) {
+        if (threadIdx.x == 0) {
+            ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared,
+                                           &barrier, sizeof cells);
+            ptx::cp_async_bulk(ptx::space_shared, ptx::space_global, cells, in, sizeof cells,
+                               &barrier);
+        }
+        await(&barrier, round % 2);
+        seen[threadIdx.x]++;
+    }
+}
+
+static void onlookers()
+{
+    int *seen = managed<int>(THREADS);
+
+    watch_copies<<<1, THREADS>>>(managed<int>(4), seen);
+    finish();
+    CHECK(seen[THREADS - 1] == 6);
+}
+
 int main()
 {
     RUN(phases);
     RUN(waits);
+    RUN(onlookers);
 }
