@@ -95,6 +95,7 @@ bool results_gather(struct run *run)
     struct sim_result *result = run->result;
 
     result->is_ptx = !run->executable->ir.is_machine_code;
+    result->uses_tensor_memory = run->executable->uses_tensor_memory;
     result->sampled = result->blocks_run < result->blocks;
     work_total(run, result->work);
     for (unsigned i = 0; i < run->worker_count; i++) {

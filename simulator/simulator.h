@@ -332,6 +332,7 @@ struct sim_result {
     bool has_unpriced;      /* shared traffic whose cost has no measured rule, so it is left out */
 
     double work[SIM_WORK_COUNT]; /* for the whole grid, with what `addresses_only` skips */
+    bool uses_tensor_memory;     /* whose products are left out of `work` */
     bool has_polled;             /* in a loop, which a GPU would run more or less often */
 
     struct sim_dram dram;

@@ -356,8 +356,9 @@ enum cause simulated_kernel_prepare(struct simulated_kernel *kernel, struct erro
 
     if (!simulated_kernel_use_machine_code(kernel, false))
         return cause ?: simulated_kernel_use_ptx(kernel, err);
-    /* Without PTX the machine code runs all the same: the launch may never reach the obstacle. */
-    if (kernel->obstacle)
-        simulated_kernel_use_ptx(kernel, NULL);
+    /* Unless its PTX is free of obstacles, machine code runs: the launch may never reach one. */
+    if (kernel->obstacle && simulated_kernel_use_ptx(kernel, NULL) == CAUSE_NONE &&
+        !sim_kernel_can_run(kernel->code, false, NULL))
+        simulated_kernel_use_machine_code(kernel, false);
     return CAUSE_NONE;
 }

@@ -29,6 +29,9 @@ static void set_instructions(const struct sim_result *result, enum cause sampled
             of[pipes[i].metric] = (struct figure){result->work[pipes[i].kind], SOURCE_SIMULATED,
                                                   is_exact ? BOUND_EXACT : BOUND_ESTIMATE,
                                                   result->sampled ? sampled : CAUSE_NONE};
+    if (result->uses_tensor_memory)
+        of[METRIC_TENSOR_FMAS] = of[METRIC_TENSOR_FP32_FMAS] =
+            figure_missing(CAUSE_UNCOUNTED_ACCESS);
     if (is_exact && guarded_flops > 0) {
         of[METRIC_FLOPS].bound = BOUND_ESTIMATE;
         of[METRIC_FLOPS].low = of[METRIC_FLOPS].value - guarded_flops;

@@ -1,10 +1,13 @@
-"""Hopper's barriers, copies, products and clusters, from machine code alone."""
+"""Hopper's barriers, copies, products and clusters."""
 
 import harness
 
 
 def program(source, arch="90a"):
+    """For sm_120, ptxas adds calls that are never made, which must not send a kernel to its PTX."""
     target = f"-gencode=arch=compute_{arch},code=sm_{arch}"
+    if arch == "120":
+        target = "-arch=sm_120"
     return harness.nvcc(harness.PROGRAMS / "ptx" / source, target, "-cudart", "shared")
 
 
@@ -24,6 +27,8 @@ class Results(harness.Case):
     def test_bulk_and_tensor_copies(self):
         parts = ["plain", "swizzles_and_edges", "steps_and_fills", "edited_map", "stores"]
         self.assert_passes("bulk_copies.cu", parts)
+        parts.remove("edited_map")
+        self.assert_passes("bulk_copies.cu", parts, "120")
 
     def test_warp_group_products(self):
         self.assert_passes("warp_groups.cu", ["halves", "other_types"])
@@ -65,3 +70,4 @@ class BesideAGpu(harness.Case):
 
     def test_a_kernel_with_tensor_memory_is_counted_all_the_same(self):
         self.assert_moves("tensor_memory.cu", 2 << 20, 1 << 20, "100a")
+        self.assertNotIn("tensor_fmas", self.report()["kernels"][0]["metrics"])

@@ -107,6 +107,7 @@ static void steps_and_fills()
 // The compiler's idea of a map's layout must be the driver's.
 __global__ void load_by_edited_map(CUtensorMap *map, const float *in, float *out)
 {
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
     if (threadIdx.x == 0) {
         ptx::tensormap_replace_global_address(ptx::space_global, map, in);
         ptx::tensormap_replace_rank(ptx::space_global, map, 2);
@@ -116,6 +117,7 @@ __global__ void load_by_edited_map(CUtensorMap *map, const float *in, float *out
         ptx::tensormap_replace_box_dim(ptx::space_global, map, ptx::n32_t<0>(), 4);
         ptx::tensormap_replace_box_dim(ptx::space_global, map, ptx::n32_t<1>(), 3);
     }
+#endif
     show_box(map, 0, 0, 0, 12, out);
 }
 
@@ -184,6 +186,8 @@ int main(int count, char **)
     RUN(plain);
     RUN(swizzles_and_edges);
     RUN(steps_and_fills);
+#if __CUDA_ARCH_LIST__ == 900
     RUN(edited_map);
+#endif
     RUN(stores);
 }

@@ -7,7 +7,8 @@ MODULE = """.version 9.0
 .target sm_90
 .address_size 64
 .func (.param .u32 sum) plus(.param .u32 a, .param .u32 b)
-{{ .reg .u32 x, y; ld.param.u32 x, [a]; ld.param.u32 y, [b]; add.u32 x, x, y; st.param.u32 [sum], x; }}
+{{ .reg .u32 x, y;
+ld.param.u32 x, [a]; ld.param.u32 y, [b]; add.u32 x, x, y; st.param.u32 [sum], x; }}
 {declarations}
 .visible .entry probe(.param .u64 out)
 {{ .reg .u32 v, w; .reg .u64 d; .reg .pred p; .reg .f32 x;
