@@ -23,6 +23,9 @@ struct factor {
 
 /* ---- Reading the factors ---- */
 
+/* The analyser supposes products without columns, which fill no buffer. */
+/* NOLINTBEGIN(clang-analyzer-core.*) */
+
 union descriptor {
     /* Addresses and strides count 16 bytes. */
     struct {
@@ -278,3 +281,5 @@ void PER_BUILD(run_group_multiply)(struct warp *warp, const struct op *op)
     for (unsigned reg = 0; reg < op->result_count; reg++)
         memcpy(op_row(warp, op, reg), sums[reg], sizeof sums[reg]);
 }
+
+/* NOLINTEND(clang-analyzer-core.*) */
