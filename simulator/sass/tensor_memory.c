@@ -5,12 +5,14 @@
  */
 #include "simulator/sass/lowering.h"
 
-#define MISSING "tensor memory (tcgen05)"
 #define RESPONSE_WORDS 4
 
 static void stop_unless_counting(struct sass *sass)
 {
-    ir_emit(sass->ir, IR_FORM(IR_UNSUPPORTED, .missing = MISSING), IR_NO_VALUES, IR_NO_VALUES);
+    const char *missing = arena_printf(sass->ir->arena, "tensor memory (tcgen05), used by %s",
+                                       isa_opcode_name(sass->instruction.opcode));
+
+    ir_emit(sass->ir, IR_FORM(IR_UNSUPPORTED, .missing = missing), IR_NO_VALUES, IR_NO_VALUES);
 }
 
 static void read_shared_memory(struct sass *sass)
