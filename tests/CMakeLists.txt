@@ -5,7 +5,8 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # One executable for each test_*.c of this directory; its other sources are shared by them.
 function(warpstat_unit_tests)
-    get_filename_component(area ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+    file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR}/tests/unit ${CMAKE_CURRENT_SOURCE_DIR})
+    string(REPLACE / _ area ${folder})
     file(GLOB tests CONFIGURE_DEPENDS test_*.c)
     file(GLOB support CONFIGURE_DEPENDS *.c)
     list(REMOVE_ITEM support ${tests})
@@ -17,14 +18,14 @@ function(warpstat_unit_tests)
         add_executable(${area}_${name} ${source})
         target_link_libraries(${area}_${name} PRIVATE unit_${area}_support)
         add_dependencies(unit_${area} ${area}_${name})
-        add_test(NAME unit/${area}/${name} COMMAND ${area}_${name}
+        add_test(NAME unit/${folder}/${name} COMMAND ${area}_${name}
                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-        set_tests_properties(unit/${area}/${name} PROPERTIES TIMEOUT 600 LABELS sanitize)
+        set_tests_properties(unit/${folder}/${name} PROPERTIES TIMEOUT 600 LABELS sanitize)
     endforeach()
 endfunction()
 
-file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt unit/*/CMakeLists.txt bench/*/CMakeLists.txt
-     fuzz/*/CMakeLists.txt)
+file(GLOB parts CONFIGURE_DEPENDS */CMakeLists.txt unit/*/CMakeLists.txt unit/*/*/CMakeLists.txt
+     bench/*/CMakeLists.txt fuzz/*/CMakeLists.txt)
 foreach(part ${parts})
     get_filename_component(directory ${part} DIRECTORY)
     add_subdirectory(${directory})

@@ -7,7 +7,7 @@ from pathlib import Path
 import collector_case
 import harness
 
-ASK_CUPTI = harness.BUILD / "tests/unit/collector/ask-cupti"
+ASK_CUPTI = harness.BUILD / "tests/unit/injection/collector/ask-cupti"
 # The size of each release's kernel record, and whether it has the range profiler.
 RELEASES = {
     "12.4": (208, False),

@@ -8,7 +8,7 @@ import collector_case
 import harness
 from collector_case import TRACED, UNDER_COUNTERS
 
-INSTRUMENTED = harness.BUILD / "tests/unit/collector/libcollector-tsan.so"
+INSTRUMENTED = harness.BUILD / "tests/unit/injection/collector/libcollector-tsan.so"
 # ThreadSanitizer cannot start under some of the layouts that address randomization picks.
 FIXED_LAYOUT = ("setarch", platform.machine(), "-R")
 WORK = """

@@ -1,4 +1,4 @@
-# The mutation test in tests/unit/ptx drives this too.
+# The mutation test in tests/unit/simulator/ptx drives this too.
 add_library(fuzz_ptx_target STATIC fuzz_ptx.c ../launch.c)
 target_link_libraries(fuzz_ptx_target PUBLIC warpstat_simulator)
 

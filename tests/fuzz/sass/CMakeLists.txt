@@ -1,4 +1,4 @@
-# The mutation test in tests/unit/sass drives this too.
+# The mutation test in tests/unit/simulator/sass drives this too.
 add_library(fuzz_sass_target STATIC fuzz_sass.c ../launch.c)
 target_link_libraries(fuzz_sass_target PUBLIC warpstat_simulator)
 

@@ -1,4 +1,4 @@
-#include "tests/unit/binary/sample.h"
+#include "tests/unit/analysis/binary/sample.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 
 #include "injection/bridge/machine_code.h"
 #include "isa/isa.h"
-#include "tests/unit/sass/cubins.h"
+#include "tests/unit/simulator/sass/cubins.h"
 
 #define BUFFER_ADDRESS 0x100000000ULL
 #define VARIABLE_BYTES 256

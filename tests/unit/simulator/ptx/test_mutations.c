@@ -47,7 +47,7 @@ TEST(survives_mutants_and_truncation)
     struct text original = {0}, mutant = {0};
     uint64_t seed = 1;
 
-    assert_true(file_list("../../fuzz/ptx/seeds", &arena, &paths, NULL));
+    assert_true(file_list("../../../fuzz/ptx/seeds", &arena, &paths, NULL));
     assert_true(paths.count > 0);
     array_each (path, &paths) {
         unsigned accepted = 0;

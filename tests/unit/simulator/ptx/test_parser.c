@@ -27,7 +27,7 @@ static int load_sample(void **state __attribute__((unused)))
 {
     struct text text = {0};
 
-    assert_true(file_read("../../fuzz/ptx/seeds/grammar.ptx", MIB, &text, NULL));
+    assert_true(file_read("../../../fuzz/ptx/seeds/grammar.ptx", MIB, &text, NULL));
     sample = parse_bytes(text.data, text.length);
     kernel = ptx_find_function(sample, "kernel");
     text_free(&text);

@@ -1,4 +1,4 @@
-#include "tests/unit/instructions/bench.h"
+#include "tests/unit/simulator/ops/bench.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "tests/unit/instructions/compiled.h"
+#include "tests/unit/simulator/ops/compiled.h"
 
 #include <float.h>
 #include <math.h>

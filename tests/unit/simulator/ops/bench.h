@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#include "tests/unit/instructions/compiled.h"
+#include "tests/unit/simulator/ops/compiled.h"
 
 /*
  * Runs `body` in one block. It finds `data` at the address in register `base`, its thread's number

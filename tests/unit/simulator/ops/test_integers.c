@@ -1,5 +1,5 @@
 /* The references work bit by bit or in wider arithmetic, as the PTX manual defines them. */
-#include "tests/unit/instructions/bench.h"
+#include "tests/unit/simulator/ops/bench.h"
 
 static const uint64_t edges[] = {
     0,           1,

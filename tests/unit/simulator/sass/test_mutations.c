@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "tests/fuzz/sass/fuzz_sass.h"
-#include "tests/unit/sass/cubins.h"
+#include "tests/unit/simulator/sass/cubins.h"
 
 #define MUTANTS_PER_KERNEL 200
 #define GENERATIONS 8

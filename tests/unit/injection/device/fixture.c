@@ -1,4 +1,4 @@
-#include "tests/unit/device/fixture.h"
+#include "tests/unit/injection/device/fixture.h"
 
 #include "injection/device/driver/observer.h"
 

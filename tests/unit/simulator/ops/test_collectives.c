@@ -1,6 +1,6 @@
 /* Matrix instructions, with layouts written out from the PTX manual; copies; barrier objects. */
 #include "base/text.h"
-#include "tests/unit/instructions/bench.h"
+#include "tests/unit/simulator/ops/bench.h"
 
 #define LANES 32
 

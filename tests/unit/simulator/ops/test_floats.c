@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "tests/unit/instructions/bench.h"
+#include "tests/unit/simulator/ops/bench.h"
 
 static const uint64_t float_edges[] = {
     0,          0x80000000, 1,          0x807fffff, 0x00800000, 0x33800000, 0x3f000000, 0x3f7fffff,

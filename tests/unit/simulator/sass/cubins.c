@@ -1,4 +1,4 @@
-#include "tests/unit/sass/cubins.h"
+#include "tests/unit/simulator/sass/cubins.h"
 
 #include "base/file.h"
 #include "injection/bridge/machine_code.h"

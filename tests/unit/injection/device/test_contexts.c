@@ -1,4 +1,4 @@
-#include "tests/unit/device/fixture.h"
+#include "tests/unit/injection/device/fixture.h"
 
 TEST(a_library_loads_once_into_each_context_that_uses_it)
 {

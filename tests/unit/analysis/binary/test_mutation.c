@@ -3,7 +3,7 @@
 
 #include "analysis/binary/elf_file.h"
 #include "tests/fuzz/binary/exercise.h"
-#include "tests/unit/binary/sample.h"
+#include "tests/unit/analysis/binary/sample.h"
 #include "tests/unit/unit.h"
 
 #define ROUNDS 1500

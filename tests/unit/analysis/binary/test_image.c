@@ -1,5 +1,5 @@
 #include "analysis/binary/cubin.h"
-#include "tests/unit/binary/sample.h"
+#include "tests/unit/analysis/binary/sample.h"
 #include "tests/unit/unit.h"
 
 #define SPILLING_KERNEL "_Z6spillsILi26EEvPfi"

@@ -3,7 +3,7 @@
  * spills as it likes. Every operation is one whose result PTX defines exactly.
  */
 #include "base/text.h"
-#include "tests/unit/instructions/bench.h"
+#include "tests/unit/simulator/ops/bench.h"
 
 enum { KERNELS = 24, THREADS = 80, WORDS = 20, PAIRS = 6, STATEMENTS = 40, MAX_DEPTH = 3 };
 

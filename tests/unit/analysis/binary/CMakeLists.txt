@@ -9,5 +9,5 @@ add_custom_command(OUTPUT ${samples} DEPENDS ${seed}
             -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_80,code=sm_86
             -gencode=arch=compute_80,code=compute_80 -gencode=arch=compute_90a,code=sm_90a)
 add_custom_target(binary_samples DEPENDS ${samples})
-add_dependencies(unit_binary_support binary_samples)
-target_compile_definitions(unit_binary_support PRIVATE SAMPLES="${CMAKE_CURRENT_BINARY_DIR}")
+add_dependencies(unit_analysis_binary_support binary_samples)
+target_compile_definitions(unit_analysis_binary_support PRIVATE SAMPLES="${CMAKE_CURRENT_BINARY_DIR}")

@@ -1,0 +1,1 @@
+warpstat_unit_tests(warpstat_shadow)
