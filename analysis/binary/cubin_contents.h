@@ -73,13 +73,13 @@ uint32_t cubin_find_section(const struct cubin *cubin, enum data_section which);
 
 size_t cubin_unit_count(const struct cubin *cubin);
 
-struct kernel_entry {
+struct kernel_start {
     uint32_t unit;
     uint32_t parameter_start; /* in constant bank 0 */
     uint32_t shared_start;
 };
 
-struct kernel_entry cubin_kernel_entry(const struct cubin *cubin, size_t kernel);
+struct kernel_start cubin_kernel_start(const struct cubin *cubin, size_t kernel);
 
 struct offset_list {
     uint32_t *items;

@@ -11,7 +11,7 @@
 enum trait { SPILLS = 1, MAY_SPILL = 2, HAS_ARRAYS = 4, IS_PTX = 8 };
 
 /* All that is remembered of a kernel that is only counted. */
-struct tally {
+struct fingerprint {
     uint64_t identity;
     unsigned traits;
 };
@@ -21,7 +21,7 @@ struct share {
     ARRAY(struct inventory_kernel *) kernels;
     const struct kernel_record *bar; /* no milder kernel can be among those kept */
     const char *module;
-    ARRAY(struct tally) tallies;
+    ARRAY(struct fingerprint) fingerprints;
     struct inventory found; /* its problems, and what it says of the entries */
     struct arena arena;
     bool out_of_memory;
@@ -83,7 +83,7 @@ static size_t settle_kernels(struct inventory_kernel **kernels, size_t count, si
     return left;
 }
 
-static struct tally tally_of(const struct kernel_record *kernel)
+static struct fingerprint fingerprint_of(const struct kernel_record *kernel)
 {
     const struct figure *figures = kernel->figures.of;
     struct figure arrays = figures[METRIC_LOCAL_ARRAY_BYTES];
@@ -95,19 +95,20 @@ static struct tally tally_of(const struct kernel_record *kernel)
         figures[METRIC_STACK_BYTES].value,
         figures[METRIC_REGISTERS].value,
     };
-    struct tally tally = {hash_bytes(parts, sizeof parts), kernel->code_hash ? 0 : IS_PTX};
+    struct fingerprint fingerprint = {hash_bytes(parts, sizeof parts),
+                                      kernel->code_hash ? 0 : IS_PTX};
 
     for (size_t i = 0; kernel->code_hash && i < COUNT_OF(spill_metrics); i++) {
         struct figure spills = figures[spill_metrics[i]];
 
         if (!figure_known(spills) || spills.cause == CAUSE_OLD_TOOLKIT)
-            tally.traits |= MAY_SPILL;
+            fingerprint.traits |= MAY_SPILL;
         else if (spills.value > 0)
-            tally.traits |= SPILLS;
+            fingerprint.traits |= SPILLS;
     }
     if (arrays.value > 0 && arrays.bound == BOUND_EXACT)
-        tally.traits |= HAS_ARRAYS;
-    return tally;
+        fingerprint.traits |= HAS_ARRAYS;
+    return fingerprint;
 }
 
 static bool name_is_wanted(const struct taker *taker, struct share *share, const char *mangled_name)
@@ -127,7 +128,7 @@ static bool name_is_wanted(const struct taker *taker, struct share *share, const
 /* Counts the kernel, and returns a place to describe it in if it is among the worst so far. */
 static struct inventory_kernel *admit(struct share *share, const struct kernel_record *outline)
 {
-    share->out_of_memory |= !array_push(&share->tallies, tally_of(outline));
+    share->out_of_memory |= !array_push(&share->fingerprints, fingerprint_of(outline));
     if (share->bar && compare_records(outline, share->bar) > 0)
         return NULL;
 
@@ -303,9 +304,10 @@ static void pass_progress(void *context, uint64_t done_bytes, uint64_t total_byt
         options->progress(options->context, done_bytes, total_bytes);
 }
 
-static int compare_tallies(const void *left, const void *right)
+static int compare_fingerprints(const void *left, const void *right)
 {
-    return COMPARE(((const struct tally *)left)->identity, ((const struct tally *)right)->identity);
+    return COMPARE(((const struct fingerprint *)left)->identity,
+                   ((const struct fingerprint *)right)->identity);
 }
 
 static int compare_problems(const void *left, const void *right)
@@ -320,20 +322,21 @@ static struct inventory_totals add_up(struct share *share)
 {
     struct inventory_totals totals = {0};
 
-    array_sort(&share->tallies, compare_tallies);
-    array_each (tally, &share->tallies) {
-        if (tally > share->tallies.items && tally->identity == tally[-1].identity)
+    array_sort(&share->fingerprints, compare_fingerprints);
+    array_each (fingerprint, &share->fingerprints) {
+        if (fingerprint > share->fingerprints.items &&
+            fingerprint->identity == fingerprint[-1].identity)
             continue;
         totals.kernels++;
-        totals.spilling += (tally->traits & SPILLS) != 0;
-        totals.maybe_spilling += (tally->traits & (SPILLS | MAY_SPILL)) == MAY_SPILL;
-        totals.with_arrays += (tally->traits & HAS_ARRAYS) != 0;
-        totals.ptx_only += (tally->traits & IS_PTX) != 0;
+        totals.spilling += (fingerprint->traits & SPILLS) != 0;
+        totals.maybe_spilling += (fingerprint->traits & (SPILLS | MAY_SPILL)) == MAY_SPILL;
+        totals.with_arrays += (fingerprint->traits & HAS_ARRAYS) != 0;
+        totals.ptx_only += (fingerprint->traits & IS_PTX) != 0;
     }
     return totals;
 }
 
-/* Moves a share into the inventory, and its tallies into `first`. */
+/* Moves a share into the inventory, and its fingerprints into `first`. */
 static bool merge_share(struct inventory *inventory, struct share *share, struct share *first)
 {
     bool merged = !share->out_of_memory;
@@ -343,9 +346,9 @@ static bool merge_share(struct inventory *inventory, struct share *share, struct
     array_each (problem, &share->found.problems)
         merged = merged && array_push(&inventory->problems, *problem);
     if (share != first) {
-        array_each (tally, &share->tallies)
-            merged = merged && array_push(&first->tallies, *tally);
-        array_free(&share->tallies);
+        array_each (fingerprint, &share->fingerprints)
+            merged = merged && array_push(&first->fingerprints, *fingerprint);
+        array_free(&share->fingerprints);
     }
     inventory->lto_entries += share->found.lto_entries;
     inventory->has_device_code |= share->found.has_device_code;
@@ -387,7 +390,7 @@ bool inventory_take(struct inventory *inventory, const char *const *paths, size_
     inventory->kernels.count =
         settle_kernels(inventory->kernels.items, inventory->kernels.count, options->keep);
     array_sort(&inventory->problems, compare_problems);
-    array_free(&taker.shares->tallies);
+    array_free(&taker.shares->fingerprints);
     free(taker.shares);
     return scanned && (merged || error_no_memory(err));
 }

@@ -266,7 +266,7 @@ static bool read_kernel(struct loaded *loaded, size_t index, struct sim_code_ker
                         struct error *err)
 {
     struct kernel_resources resources = cubin_kernel_resources(loaded->cubin, index);
-    struct kernel_entry entry = cubin_kernel_entry(loaded->cubin, index);
+    struct kernel_start start = cubin_kernel_start(loaded->cubin, index);
     const char *name = cubin_kernel_name(loaded->cubin, index);
     struct kernel_parameter *listed;
     size_t count;
@@ -291,9 +291,9 @@ static bool read_kernel(struct loaded *loaded, size_t index, struct sim_code_ker
                  .shared_bytes = resources.shared_bytes,
                  .local_bytes = resources.stack_bytes,
                  .max_threads = resources.max_block_threads},
-        .section = entry.unit,
-        .parameter_start = entry.parameter_start,
-        .shared_start = entry.shared_start,
+        .section = start.unit,
+        .parameter_start = start.parameter_start,
+        .shared_start = start.shared_start,
         .stack_is_known = !resources.stack_is_partial,
         .registers = resources.registers,
     };

@@ -80,8 +80,8 @@ file(WRITE ${OUTPUT}.c "#include \"base/macros.h\"
 #include \"injection/device/entries.h\"
 
 ${declarations}
-static const struct entry entries[] = {
+static const struct entry_point entries[] = {
 ${rows}};
 
-const struct entry_table ${API}_entries = {entries, COUNT_OF(entries)};
+const struct entry_points ${API}_entries = {entries, COUNT_OF(entries)};
 ")

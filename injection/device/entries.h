@@ -5,29 +5,31 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct entry {
+struct entry_point {
     const char *name;
     void (*address)(void);
     bool implemented; /* the others fail with CUDA's not-supported code */
 };
 
-struct entry_table {
-    const struct entry *entries; /* in strcmp order */
+struct entry_points {
+    const struct entry_point *entries; /* in strcmp order */
     size_t count;
 };
 
-extern const struct entry_table driver_entries, runtime_entries;
+extern const struct entry_points driver_entries, runtime_entries;
 
 /* What the entry points that are not implemented do. */
 int driver_refuse(const char *name);
 int runtime_refuse(const char *name);
 
-static inline int entry_compare(const void *name, const void *entry)
+static inline int entry_point_compare(const void *name, const void *entry)
 {
-    return strcmp(name, ((const struct entry *)entry)->name);
+    return strcmp(name, ((const struct entry_point *)entry)->name);
 }
 
-static inline const struct entry *entry_find(const struct entry_table *table, const char *name)
+static inline const struct entry_point *entry_point_find(const struct entry_points *table,
+                                                         const char *name)
 {
-    return bsearch(name, table->entries, table->count, sizeof(struct entry), entry_compare);
+    return bsearch(name, table->entries, table->count, sizeof(struct entry_point),
+                   entry_point_compare);
 }

@@ -109,20 +109,20 @@ struct kernel_resources cubin_kernel_resources(const struct cubin *cubin, size_t
     return resources;
 }
 
-struct kernel_entry cubin_kernel_entry(const struct cubin *cubin, size_t kernel)
+struct kernel_start cubin_kernel_start(const struct cubin *cubin, size_t kernel)
 {
     bool starts_with_reserve = cubin->arch.number >= FIRST_ARCH_WITH_RESERVE_INSIDE;
-    struct kernel_entry entry = {
+    struct kernel_start start = {
         .unit = cubin_kernel(cubin, kernel)->unit,
         .shared_start = starts_with_reserve ? SHARED_RESERVE_BYTES : 0,
     };
     struct attribute attribute;
 
-    for (struct bytes rest = cubin->units.items[entry.unit].attributes;
+    for (struct bytes rest = cubin->units.items[start.unit].attributes;
          attribute_next(&rest, &attribute);)
         if (attribute.id == ATTRIBUTE_PARAMETER_BANK)
-            entry.parameter_start = (uint16_t)attribute_word(&attribute, 1);
-    return entry;
+            start.parameter_start = (uint16_t)attribute_word(&attribute, 1);
+    return start;
 }
 
 static bool is_parameter(const struct attribute *attribute)

@@ -34,7 +34,8 @@ struct reader {
     const uint8_t *at, *end;
 };
 
-struct program {
+/* The header of what DWARF calls a line number program. */
+struct line_program {
     uint8_t address_step, line_range, opcode_base;
     int8_t line_base;
     const uint8_t *operand_counts;
@@ -53,7 +54,7 @@ struct decoder {
     struct bytes section;
     const struct line_relocation *relocations;
     size_t relocation_count;
-    struct program program;
+    struct line_program program;
     struct registers state;
     bool out_of_memory;
 };
@@ -121,7 +122,7 @@ static const char *join_path(struct decoder *decoder, uint64_t directory, const 
 
 static bool read_paths(struct decoder *decoder, struct reader *header)
 {
-    struct program *program = &decoder->program;
+    struct line_program *program = &decoder->program;
     const char *name;
 
     program->directories.count = program->files.count = 0;
@@ -141,7 +142,7 @@ static bool read_paths(struct decoder *decoder, struct reader *header)
 
 static bool read_header(struct decoder *decoder, struct reader *unit)
 {
-    struct program *program = &decoder->program;
+    struct line_program *program = &decoder->program;
     uint64_t version = take_fixed(unit, 2);
     struct reader header = take(unit, take_fixed(unit, 4));
 
@@ -242,7 +243,7 @@ static void run_extended(struct decoder *decoder, struct reader *code)
 
 static void run_instruction(struct decoder *decoder, struct reader *code)
 {
-    const struct program *program = &decoder->program;
+    const struct line_program *program = &decoder->program;
     struct registers *state = &decoder->state;
     unsigned opcode = take_fixed(code, 1);
 
@@ -292,8 +293,8 @@ static int compare_sequences(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : COMPARE(a->first_row, b->first_row);
 }
 
-/* The linker leaves one program for each file that it linked. */
-static void run_programs(struct decoder *decoder)
+/* The linker leaves one line program for each file that it linked. */
+static void run_line_programs(struct decoder *decoder)
 {
     struct reader rest = {decoder->section.data, decoder->section.data + decoder->section.size};
 
@@ -322,7 +323,7 @@ struct line_table *line_table_read(struct bytes section, const struct line_reloc
     if (!decoder.table)
         return NULL;
     if (section.size)
-        run_programs(&decoder);
+        run_line_programs(&decoder);
     array_free(&decoder.program.directories);
     array_free(&decoder.program.files);
     if (decoder.out_of_memory) {

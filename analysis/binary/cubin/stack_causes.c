@@ -177,7 +177,7 @@ static bool find_parameter_copies(const struct cubin *cubin, size_t kernel, stru
                                   uint32_t *bytes)
 {
     const struct code_unit *unit = &cubin->units.items[cubin_kernel(cubin, kernel)->unit];
-    struct parameter_copies copies = {.start = cubin_kernel_entry(cubin, kernel).parameter_start};
+    struct parameter_copies copies = {.start = cubin_kernel_start(cubin, kernel).parameter_start};
     struct kernel_parameter *parameters;
     struct isa_instruction instruction;
     size_t end = 0;

@@ -204,7 +204,7 @@ TYPED(double, CUDA_R_64F, COMPUTE_64F)
 TYPED(complex_float, CUDA_C_32F, COMPUTE_32F)
 TYPED(complex_double, CUDA_C_64F, COMPUTE_64F)
 
-const struct blas_entry gemm_entries[] = {
+const struct blas_entry_point gemm_entries[] = {
     {"cublasHgemm", (blas_function *)single_half},
     {"cublasSgemm_v2", (blas_function *)single_float},
     {"cublasDgemm_v2", (blas_function *)single_double},

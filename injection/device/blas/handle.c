@@ -72,7 +72,7 @@ static enum status find_no_algorithm(UNREAD void *handle, UNREAD void *product, 
     return STATUS_SUCCESS;
 }
 
-static const struct blas_entry handle_entries[] = {
+static const struct blas_entry_point handle_entries[] = {
     {"cublasCreate_v2", (blas_function *)create},
     {"cublasDestroy_v2", (blas_function *)destroy},
     {"cublasLtCreate", (blas_function *)create},
@@ -94,7 +94,7 @@ static const struct blas_entry handle_entries[] = {
     {0},
 };
 
-static blas_function *find_in(const struct blas_entry *entry, const char *name)
+static blas_function *find_in(const struct blas_entry_point *entry, const char *name)
 {
     while (entry->name && !string_equal(entry->name, name))
         entry++;

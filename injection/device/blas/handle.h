@@ -20,12 +20,12 @@ struct handle {
 };
 
 /* A list of these ends with a NULL name. */
-struct blas_entry {
+struct blas_entry_point {
     const char *name;
     blas_function *function;
 };
 
-extern const struct blas_entry gemm_entries[];
+extern const struct blas_entry_point gemm_entries[];
 
 /* Once in a process. */
 void note_host_products(void);

@@ -39,18 +39,18 @@ static bool exists_in(const char *name, int release)
     return true;
 }
 
-static const struct entry *find_version(const char *symbol, int release, bool per_thread)
+static const struct entry_point *find_version(const char *symbol, int release, bool per_thread)
 {
     static const char *const versions[] = {"_v4", "_v3", "_v2", ""};
     char name[128];
 
     for (size_t i = 0; i < COUNT_OF(versions); i++) {
         snprintf(name, sizeof name, "%s%s", symbol, versions[i]);
-        const struct entry *entry = entry_find(&driver_entries, name);
+        const struct entry_point *entry = entry_point_find(&driver_entries, name);
         if (!entry || !exists_in(name, release))
             continue;
         snprintf(name, sizeof name, "%s%s_ptsz", symbol, versions[i]);
-        return per_thread ? entry_find(&driver_entries, name) ?: entry : entry;
+        return per_thread ? entry_point_find(&driver_entries, name) ?: entry : entry;
     }
     return NULL;
 }
@@ -62,7 +62,7 @@ static CUresult get_address(const char *symbol, void **address, int release, cuu
     if (!symbol || !address)
         return CUDA_ERROR_INVALID_VALUE;
 
-    const struct entry *entry =
+    const struct entry_point *entry =
         find_version(symbol, release, flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
     *address = entry ? (void *)entry->address : NULL;
     return PUT_IF_ASKED(status,

@@ -38,7 +38,8 @@ static struct jump call_to(void (*target)(void))
 
 static struct jump runtime_jump(const char *name)
 {
-    const struct entry *ours = strstr(name, "cuda") ? entry_find(&runtime_entries, name) : NULL;
+    const struct entry_point *ours =
+        strstr(name, "cuda") ? entry_point_find(&runtime_entries, name) : NULL;
 
     return jump_to(ours ? ours->address : NULL);
 }
