@@ -2,7 +2,7 @@
 
 import re
 import subprocess
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, namedtuple
 from dataclasses import dataclass
 
 from harness import vendor
@@ -21,6 +21,7 @@ OPERATIONS = {
     "LDGSTS": "async_copy",
 }
 WIDTHS = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "64": 8, "128": 16, "256": 32}
+Frame = namedtuple("Frame", "stack spill_stores spill_loads")  # in bytes
 
 
 def number(pattern, text):
@@ -33,16 +34,16 @@ def ptxas_figures(log):
     kernels = {}
     for part in log.split("Compiling entry function '")[1:]:
         frames = re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes", part)
-        own, *callees = [[int(figure) for figure in frame] for frame in frames]
+        own, *callees = [Frame(*map(int, frame)) for frame in frames]
         kernels[part.split("'")[0]] = {
             "registers": number(r"Used (\d+) registers", part),
-            "stack_bytes": number(r"(\d+) bytes cumulative stack", part) or own[0],
+            "stack_bytes": number(r"(\d+) bytes cumulative stack", part) or own.stack,
             "shared_bytes": number(r"(\d+) bytes smem", part),
             "barriers": number(r"used (\d+) barriers", part),
-            "spill_store_bytes": own[1],
-            "spill_load_bytes": own[2],
-            "callee_spill_store_bytes": sum(callee[1] for callee in callees),
-            "callee_spill_load_bytes": sum(callee[2] for callee in callees),
+            "spill_store_bytes": own.spill_stores,
+            "spill_load_bytes": own.spill_loads,
+            "callee_spill_store_bytes": sum(callee.spill_stores for callee in callees),
+            "callee_spill_load_bytes": sum(callee.spill_loads for callee in callees),
         }
     return kernels
 

@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+from collections import namedtuple
 from pathlib import Path
 
 import harness
@@ -31,12 +32,12 @@ from snapshot import (
 USER, OWNER, ADMINISTRATOR = "user", "container owner", "administrator"
 WORKS, SIMULATED, BLOCKED, UNKNOWN = "works", "works by simulation", "blocked", "unknown"
 
-# The verdicts on launches, bank conflicts and DRAM.
-ALL_WORKS = (WORKS, WORKS, WORKS)
-NO_COUNTERS = (WORKS, SIMULATED, SIMULATED)
-UNSURE_COUNTERS = (WORKS, UNKNOWN, UNKNOWN)
-NOTHING = (BLOCKED, BLOCKED, BLOCKED)
-ONLY_SIMULATED = (SIMULATED, SIMULATED, SIMULATED)
+Verdicts = namedtuple("Verdicts", "launches conflicts dram")
+ALL_WORKS = Verdicts(launches=WORKS, conflicts=WORKS, dram=WORKS)
+NO_COUNTERS = Verdicts(launches=WORKS, conflicts=SIMULATED, dram=SIMULATED)
+UNSURE_COUNTERS = Verdicts(launches=WORKS, conflicts=UNKNOWN, dram=UNKNOWN)
+NOTHING = Verdicts(launches=BLOCKED, conflicts=BLOCKED, dram=BLOCKED)
+ONLY_SIMULATED = Verdicts(launches=SIMULATED, conflicts=SIMULATED, dram=SIMULATED)
 
 OPTION = "NVreg_RestrictProfilingToAdminUsers"
 OPEN_LINE, CLOSE_LINE = f"options nvidia {OPTION}=0\n", f"options nvidia {OPTION}=1\n"
@@ -69,7 +70,7 @@ class DoctorCase(harness.Case):
     def verdicts(self, report):
         found = {name: entry["verdict"] for name, entry in report["capabilities"].items()}
         self.assertEqual(found["spills"], WORKS)
-        return found["launches"], found["bank_conflicts"], found["dram"]
+        return Verdicts(found["launches"], found["bank_conflicts"], found["dram"])
 
     def expect(self, changes, cause, who, verdicts, *parts, kind="problems", never=()):
         report = self.examine(*changes)
@@ -365,7 +366,7 @@ class Permissions(DoctorCase):
         self.assertEqual(self.verdicts(report), NOTHING)
         self.assertEqual(
             self.verdicts(self.examine(NO_GPU, libcuda("1.1"), jetson, status(0, SYS_ADMIN))),
-            (WORKS, WORKS, BLOCKED),
+            Verdicts(launches=WORKS, conflicts=WORKS, dram=BLOCKED),
         )
 
     def test_an_integrated_gpu_has_no_dram_counters(self):
@@ -380,7 +381,9 @@ class Permissions(DoctorCase):
             }
             with self.subTest(model):
                 report = self.examine(driver("580.82.09"), cupti(13, "2025.3.1"), gpu)
-                self.assertEqual(self.verdicts(report), (WORKS, WORKS, dram))
+                self.assertEqual(
+                    self.verdicts(report), Verdicts(launches=WORKS, conflicts=WORKS, dram=dram)
+                )
                 self.assertEqual(
                     [problem["cause"] for problem in report["problems"]],
                     ["dram-not-counted"] if dram == BLOCKED else [],
@@ -417,7 +420,7 @@ class Contention(DoctorCase):
                 environment(CUDA_VISIBLE_DEVICES="MIG-1f"),
                 "mig-shared",
                 ADMINISTRATOR,
-                (WORKS, WORKS, UNKNOWN),
+                Verdicts(launches=WORKS, conflicts=WORKS, dram=UNKNOWN),
                 "fills",
             ),
             (
@@ -439,7 +442,7 @@ class Contention(DoctorCase):
                 environment(CUDA_INJECTION64_PATH="/nsys/a.so"),
                 "other-profiler",
                 USER,
-                (UNKNOWN,) * 3,
+                Verdicts(launches=UNKNOWN, conflicts=UNKNOWN, dram=UNKNOWN),
                 "Nsight",
             ),
             ({"proc/self/cwd.storage": "Lustre"}, "shared-storage", USER, ALL_WORKS, "immutable=1"),
@@ -490,7 +493,7 @@ class Installation(DoctorCase):
             [driver("560.35.03")],
             "cupti-too-new",
             USER,
-            (UNKNOWN,) * 3,
+            Verdicts(launches=UNKNOWN, conflicts=UNKNOWN, dram=UNKNOWN),
             "cu12==12.6.*",
             kind="notices",
         )
@@ -639,7 +642,7 @@ class Installation(DoctorCase):
             [NO_NODES, {f"{DRIVER}/gpus": None}],
             "driver-without-gpus",
             ADMINISTRATOR,
-            (UNKNOWN,) * 3,
+            Verdicts(launches=UNKNOWN, conflicts=UNKNOWN, dram=UNKNOWN),
             kind="notices",
         )
 
@@ -781,7 +784,10 @@ class OddFiles(DoctorCase):
     def test_a_root_without_libraries_or_anything(self):
         self.assertNotIn("cupti.count", self.expect_healthy({"usr": None})["facts"])
         report = self.examine({"proc": None, "sys": None, "dev": None, "etc": None, "usr": []})
-        self.assertEqual((report["problems"], self.verdicts(report)), ([], (UNKNOWN,) * 3))
+        self.assertEqual(
+            (report["problems"], self.verdicts(report)),
+            ([], Verdicts(launches=UNKNOWN, conflicts=UNKNOWN, dram=UNKNOWN)),
+        )
 
     def test_text_from_files_cannot_drive_the_terminal(self):
         root = snapshot.write(

@@ -53,6 +53,7 @@ class Spills(harness.Case):
 
 
 class RejectedLaunches(harness.Case):
+    # The program's argument: the error code that it gets, and what warpstat says.
     CASES = {
         "registers": (701, r"hungry.* 1024 threads of \d+ registers .*65,536"),
         "bounds": (1, r"bounded.* 256 threads, and its __launch_bounds__ allow 128"),

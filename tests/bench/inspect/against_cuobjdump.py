@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "end_to_end"))
 from harness import TOOLKIT, WARPSTAT, vendor
@@ -16,14 +17,20 @@ LIBRARIES = {"cublas": 3, "cusparse": 3, "cublasLt": 3, "nccl": 2}
 LEAST_SPEEDUP = 2
 
 
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_mib: float
+
+
 def measure(command):
-    """Seconds, CPU seconds and peak resident MiB."""
     started = time.perf_counter()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
     if status != 0:
         sys.exit(f"{command[0]} failed on {command[-1]}")
-    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+    seconds = time.perf_counter() - started
+    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def compare(library, rounds):
@@ -51,7 +58,7 @@ def main():
             print(f"| {name} | not installed | | | |")
             continue
         theirs, ours = compare(library, options.rounds)
-        speedup, saving = theirs[0] / ours[0], theirs[2] / ours[2]
+        speedup, saving = theirs.seconds / ours.seconds, theirs.peak_mib / ours.peak_mib
         short |= speedup < LEAST_SPEEDUP or saving < least_saving
         sides = " | ".join("{:.2f}, {:.2f}, {:.0f}".format(*side) for side in (theirs, ours))
         print(f"| {name} | {sides} | {speedup:.1f}x | 1/{saving:.1f} |", flush=True)
