@@ -271,7 +271,7 @@ void sass_load_constant(struct sass *sass)
     enum register_file file = sass->instruction.uniform ? FILE_UNIFORM : FILE_GENERAL;
     ir_value words[4];
 
-    require(sass, count <= COUNT_OF(words));
+    require(sass, count > 0 && count <= COUNT_OF(words));
     for (unsigned i = 0; i < count; i++)
         words[i] = get_word(sass, 1, i);
     if (bytes < WORD_BYTES)
