@@ -287,7 +287,8 @@ bool executable_assemble(struct executable *executable, enum sim_vectors vectors
         fits = rename_registers(&kernel->functions[i]) && simplify_function(&kernel->functions[i]);
     fits = fits &&
            slice_kernel(kernel, executable->addresses_only ? SLICE_ADDRESSES : SLICE_RESULTS) &&
-           assemble_routines(executable, build);
+           (!executable->addresses_only || find_needs(kernel, executable->parameter_bytes)) &&
+           find_variation(kernel) && assemble_routines(executable, build);
     return fits || error_set(err, "it is too large to prepare");
 }
 

@@ -136,10 +136,20 @@ static bool open_traffic(struct run *run)
         .thread_count = run->worker_count,
         .blocks_communicate = executable->order_matters,
         .has_witnesses = launch->tests_layouts,
+        .has_cursor = executable->ir.needs.has_cursor,
+        .has_queue = executable->ir.needs.has_queue,
     };
     for (size_t site = 0; run->traffic.rules && site < executable->sites.count; site++)
         run->traffic.rules[site] = executable->sites.items[site].rule;
     return run->traffic.rules && traffic_open(&run->traffic);
+}
+
+static bool has_erratic_site(const struct executable *executable)
+{
+    array_each (site, &executable->sites)
+        if (site->variation.control & IR_VARIES_ERRATICALLY)
+            return true;
+    return false;
 }
 
 static bool plan(struct run *run)
@@ -163,9 +173,11 @@ static bool plan(struct run *run)
     run->block_count = grid_blocks(run->grid);
     if (launch->sample_blocks && !must_run_all &&
         (launch->sample_blocks < run->result->blocks || launch->instruction_budget)) {
-        if (!sample_choose(&run->sample, run->grid,
-                           DIVIDE_UP(launch->sample_blocks, run->cluster_blocks)))
+        if (!sample_choose(
+                &run->sample, run->grid,
+                DIVIDE_UP(MAX(launch->sample_blocks, launch->uneven_blocks), run->cluster_blocks)))
             return false;
+        run->may_hide_work = has_erratic_site(run->executable);
         run->block_count = run->sample.count;
     }
     run->worker_count = choose_thread_count(run);
@@ -182,7 +194,7 @@ static bool plan(struct run *run)
 static void send_scouts(struct run *run)
 {
     run->stopped_ordinal = UINT64_MAX;
-    run->instruction_budget = run->workers[0].work + run->instruction_budget;
+    run->instruction_budget = run->workers[0].work + run->launch->instruction_budget;
     worker_scout(&run->workers[0]);
 }
 
@@ -224,13 +236,15 @@ static void sum_workers(struct run *run)
     struct sim_result *result = run->result;
 
     result->warp_instructions = result->blocks_run = 0;
+    if (result->outcome == SIM_OVER_BUDGET && run->sample.blocks)
+        result->was_cut_short = worker_cut_blocks_short(run->workers);
     for (unsigned i = 0; i < run->worker_count; i++)
         result->blocks_run += meter_blocks_finished(&run->meters[i]) * run->cluster_blocks;
     if (result->outcome == SIM_OVER_BUDGET && run->sample.blocks && result->blocks_run)
         result->outcome = SIM_FINISHED;
     if (result->outcome == SIM_FINISHED) {
         if (result->blocks_run < result->blocks && run->instruction_budget &&
-            memory_source(run->launch->memory))
+            !result->was_cut_short && memory_source(run->launch->memory))
             send_scouts(run);
         result->outcome = SIM_FINISHED;
         result->message.message[0] = '\0';
@@ -296,7 +310,7 @@ static bool run_kernel(struct sim_kernel *kernel, const struct sim_launch *launc
         .variable_addresses = module->variable_addresses,
         .variable_count = module->variables.count,
         .module_lock = &module->lock,
-        .instruction_budget = launch->instruction_budget,
+        .instruction_budget = launch->instruction_budget + launch->overdraft,
         .stopped_ordinal = UINT64_MAX,
         .lock = PTHREAD_MUTEX_INITIALIZER,
     };

@@ -117,6 +117,7 @@ static struct executable *prepare(const struct sim_kernel *kernel, enum sim_vect
                .symbol_count = module->symbols.count,
                .in_clusters = in_clusters},
         .name = kernel->info.name,
+        .parameter_bytes = kernel->info.parameter_bytes,
         .addresses_only = addresses_only,
     };
     if (module->front_end->lower(kernel, &executable->ir, err) &&
@@ -141,14 +142,31 @@ const struct executable *kernel_executable(struct sim_kernel *kernel, enum sim_v
     return executable;
 }
 
+static bool fixes_clusters(const struct sim_kernel *kernel)
+{
+    return kernel->cluster[0] > 1 || kernel->cluster[1] > 1 || kernel->cluster[2] > 1;
+}
+
 bool sim_kernel_can_run(struct sim_kernel *kernel, bool addresses_only, struct error *why)
 {
-    bool in_clusters = kernel->cluster[0] > 1 || kernel->cluster[1] > 1 || kernel->cluster[2] > 1;
     const struct executable *executable =
-        kernel_executable(kernel, SIM_VECTORS_BEST, addresses_only, in_clusters, why);
+        kernel_executable(kernel, SIM_VECTORS_BEST, addresses_only, fixes_clusters(kernel), why);
 
     if (executable && executable->unsupported)
         return error_set(why, "the simulator does not support %.200s", executable->unsupported);
+    return executable;
+}
+
+bool sim_kernel_needs(struct sim_kernel *kernel, struct sim_needs *needs, struct error *err)
+{
+    const struct executable *executable =
+        kernel_executable(kernel, SIM_VECTORS_BEST, true, fixes_clusters(kernel), err);
+
+    if (executable) {
+        const struct ir_needs *found = &executable->ir.needs;
+
+        *needs = (struct sim_needs){found->parameter_mask, found->reads_device, found->polls};
+    }
     return executable;
 }
 

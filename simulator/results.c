@@ -1,7 +1,7 @@
 #include "simulator/results.h"
 
+#include "simulator/certainty.h"
 #include "simulator/layout/layout.h"
-#include "simulator/traffic/totals.h"
 
 static struct sim_site describe_site(const struct site *site, const struct site_totals *totals)
 {
@@ -40,6 +40,29 @@ static bool rule_is_assumed(enum sim_traffic traffic)
            traffic == SIM_GLOBAL_ATOMIC;
 }
 
+static void find_margins(const struct run *run)
+{
+    struct sim_result *result = run->result;
+    uint64_t finished[SAMPLE_STRATA] = {0};
+
+    for (unsigned i = 0; i < run->worker_count; i++)
+        for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++)
+            finished[stratum] += run->meters[i].finished[stratum];
+    for (unsigned traffic = 0; traffic < SIM_TRAFFIC_COUNT; traffic++) {
+        struct sampled_traffic seen = {&run->sample, run->traffic.sampled, finished, traffic,
+                                       run->traffic.block_warps};
+        struct sim_range *range = &result->ranges[traffic];
+
+        /* One block shows nothing of a trend. */
+        range->is_open |= result->blocks_run / run->cluster_blocks < SAMPLE_BLOCKS_WITH_CORNERS &&
+                          (result->totals[traffic].requests || range->may_conflict);
+        /* A zero that the code does not prove is only what was seen. */
+        range->is_open |= range->may_conflict && !result->totals[traffic].conflicts &&
+                          traffic_space(traffic) == IR_SHARED;
+        margins_find(&seen, &result->totals[traffic], range);
+    }
+}
+
 /* `numbers` gets the executable's number for each of the result's sites. */
 static bool gather_sites(const struct run *run, uint32_t *numbers)
 {
@@ -66,6 +89,9 @@ static bool gather_sites(const struct run *run, uint32_t *numbers)
         if (site->is_estimate || rule_is_assumed(traffic))
             worsen(&result->bounds[traffic], SIM_ESTIMATE);
     }
+    fits = fits && certainty_judge(run->executable, totals, result->ranges);
+    if (fits && result->sampled)
+        find_margins(run);
     free(totals);
     return fits;
 }
@@ -85,7 +111,7 @@ static enum sim_bound coverage_bound(const struct run *run, enum ir_space space)
 {
     const struct sim_result *result = run->result;
 
-    if (result->unmodelled && space != IR_LOCAL)
+    if ((result->unmodelled && space != IR_LOCAL) || result->was_cut_short || result->has_queue)
         return SIM_AT_LEAST;
     return result->sampled || run->executable->assumes_zeros ? SIM_ESTIMATE : SIM_EXACT;
 }
@@ -97,6 +123,10 @@ bool results_gather(struct run *run)
     result->is_ptx = !run->executable->ir.is_machine_code;
     result->uses_tensor_memory = run->executable->uses_tensor_memory;
     result->sampled = result->blocks_run < result->blocks;
+    result->skipped_code = run->executable->ir.needs.skips_code;
+    result->has_queue = result->sampled && run->traffic.has_queue;
+    result->read_stale_data =
+        run->executable->ir.needs.skips_global_writes && worker_reread_a_page(run->workers);
     work_total(run, result->work);
     for (unsigned i = 0; i < run->worker_count; i++) {
         const char *name = run->workers[i].unmodelled;

@@ -118,6 +118,16 @@ const struct sim_kernel_info *sim_kernel_info(const struct sim_kernel *kernel);
 /* False, naming it, if the kernel holds something that would end a launch that reached it. */
 bool sim_kernel_can_run(struct sim_kernel *kernel, bool addresses_only, struct error *why);
 
+/* What a kernel's traffic depends on, beside its launch's shape. */
+struct sim_needs {
+    const uint8_t *parameter_mask; /* the module's: 0xff for each byte that matters */
+    bool reads_device;             /* global or constant memory */
+    bool polls;                    /* it may wait in a loop for someone to write global memory */
+};
+
+/* False if the kernel cannot be prepared. */
+bool sim_kernel_needs(struct sim_kernel *kernel, struct sim_needs *needs, struct error *err);
+
 size_t sim_module_variable_count(const struct sim_module *module);
 const struct sim_variable *sim_module_variable(const struct sim_module *module, size_t index);
 /*
@@ -161,14 +171,16 @@ struct sim_launch {
     unsigned threads; /* 0: one for each core. On-demand memory always gets one. */
     enum sim_vectors vectors;
     uint64_t sample_blocks; /* run at most this many, edges included, and scale up; 0: all */
+    uint64_t uneven_blocks; /* or this many, within a budget, where blocks may be unlike */
     bool addresses_only;    /* skip whatever cannot reach an address or a branch */
     bool tests_layouts;     /* for the sites' `replay`; it takes some milliseconds */
 
     /*
-     * In warp instructions; 0: no limit. A sampled launch that has finished a block by then
-     * succeeds, scaled from the blocks that it finished. A budget implies one thread.
+     * In warp instructions; 0: no limit. A budget implies one thread. A sample starts no more
+     * blocks than it can afford, and lets those end within a further `overdraft`, since to drop the
+     * long ones would bias it. One that is cut short even then makes the counts lower bounds.
      */
-    uint64_t instruction_budget;
+    uint64_t instruction_budget, overdraft;
     int64_t deadline_ns;       /* on clock_monotonic_ns; 0: none. Passing it always fails. */
     bool may_pause;            /* when all its blocks wait; see sim_resume */
     const atomic_bool *cancel; /* may be NULL, and may be set from a signal handler */
@@ -243,6 +255,14 @@ enum sim_work {
     SIM_FLOPS,
     SIM_GUARDED_FLOPS, /* the part of those that a guard may have stopped */
     SIM_WORK_COUNT
+};
+
+/* What the blocks that did not run may do to one kind of traffic. */
+struct sim_range {
+    struct sim_counts low, high; /* of a sampled launch */
+    bool is_open;         /* the code lets a block differ in ways that others give no sign of */
+    bool depends_on_data; /* so a launch with the same arguments may differ too */
+    bool may_conflict;    /* false if no block of any such launch can have a bank conflict */
 };
 
 struct sim_location {
@@ -324,9 +344,14 @@ struct sim_result {
 
     /* The rest is filled only for a finished launch. */
     bool sampled;
+    bool was_cut_short;   /* a block did not end within the budget and the overdraft */
+    bool skipped_code;    /* behind branches on data, so its instructions are undercounted */
+    bool has_queue;       /* its blocks draw work from a counter, so a sample is not scaled */
+    bool read_stale_data; /* it read memory that a write which it only counted would have changed */
     bool is_ptx; /* which lacks spills, and has other shared accesses than ptxas makes of it */
     struct sim_counts totals[SIM_TRAFFIC_COUNT]; /* the sites' sums */
     uint64_t bulk_sectors[SIM_TRAFFIC_COUNT];    /* moved without requests, as by tensor copies */
+    struct sim_range ranges[SIM_TRAFFIC_COUNT];
     enum sim_bound bounds[SIM_TRAFFIC_COUNT];
     const char *unmodelled; /* a memory instruction that ran uncounted, or NULL */
     bool has_unpriced;      /* shared traffic whose cost has no measured rule, so it is left out */

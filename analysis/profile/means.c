@@ -1,5 +1,6 @@
 #include "analysis/profile/means.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 /* A number for first launches, and one for later ones. */
@@ -12,7 +13,7 @@ static struct split launches_of(const struct sample_row *sample)
 {
     double first = sample->cold ? 1 : 0;
 
-    return (struct split){first, (double)sample->weight - first};
+    return (struct split){first, (double)MAX(sample->weight, sample->represents) - first};
 }
 
 static bool has_values(const struct figures *figures)
@@ -51,10 +52,36 @@ static bool add_to_sums(struct sums **sums, const struct figures *figures, doubl
     return true;
 }
 
+static bool add_extremes(struct means *means, const struct sample_row *sample,
+                         const struct figures *figures)
+{
+    bool is_first = !means->extremes;
+
+    if (is_first && !(means->extremes = calloc(1, sizeof *means->extremes)))
+        return false;
+
+    struct extremes *extremes = means->extremes;
+
+    extremes->represented += (double)sample->represents;
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        double value = figures->of[metric].value;
+
+        extremes->least[metric] = is_first ? value : fmin(extremes->least[metric], value);
+        extremes->most[metric] = fmax(extremes->most[metric], value);
+    }
+    return true;
+}
+
 bool means_add(struct means *means, const struct sample_row *sample, const struct figures *figures)
 {
     struct split launches = launches_of(sample);
 
+    if (has_values(figures)) {
+        means->sampled += (double)sample->weight;
+        means->sampled_cold += launches.first;
+        if (sample->represents && !add_extremes(means, sample, figures))
+            return false;
+    }
     return add_to_sums(&means->first, figures, launches.first) &&
            add_to_sums(&means->later, figures, launches.later);
 }
@@ -86,7 +113,7 @@ static struct figure mean_of(const struct sums *sums, enum metric metric)
     return figure_divided(sums->figures.of[metric], MAX(sums->weights[metric], 1));
 }
 
-struct figure means_figure(const struct means *means, enum metric metric, uint64_t launches)
+static struct figure weighted_mean(const struct means *means, enum metric metric, uint64_t launches)
 {
     struct figure first = mean_of(or_empty(means->first), metric);
     struct figure later = mean_of(or_empty(means->later), metric);
@@ -107,6 +134,41 @@ struct figure means_figure(const struct means *means, enum metric metric, uint64
     return mean;
 }
 
+/* The launches that were not sampled may lie anywhere among those that were. */
+static struct figure widened(struct figure mean, const struct extremes *extremes,
+                             enum metric metric, double unsampled_share)
+{
+    bool has_range = mean.bound == BOUND_EXACT || figure_has_range(mean);
+
+    if (mean.bound == BOUND_EXACT)
+        mean.low = mean.high = mean.value;
+    mean.bound = BOUND_ESTIMATE;
+    if (extremes && has_range) {
+        mean.low = fmax(mean.low - unsampled_share * (mean.value - extremes->least[metric]), 0);
+        mean.high += unsampled_share * (extremes->most[metric] - mean.value);
+    }
+    return mean;
+}
+
+struct figure means_figure(const struct means *means, enum metric metric, uint64_t launches)
+{
+    const struct extremes *extremes = means->extremes;
+    struct figure mean = weighted_mean(means, metric, launches);
+    double unsampled_share = 1 - means->sampled / (double)MAX(launches, 1);
+
+    if (unsampled_share <= 0 && mean.cause == CAUSE_UNSEEN_LAUNCHES)
+        mean.cause = CAUSE_NONE;
+    if (unsampled_share <= 0 || !figure_known(mean) || mean.source == SOURCE_COMPILED ||
+        mean.bound == BOUND_AT_LEAST || metric == METRIC_DURATION_NS)
+        return mean;
+    if (extremes && extremes->represented < (double)launches)
+        figure_doubt_other_launches(&mean);
+    if (mean.cause == CAUSE_UNSEEN_LAUNCHES ||
+        (extremes && extremes->least[metric] < extremes->most[metric]))
+        return widened(mean, extremes, metric, unsampled_share);
+    return mean;
+}
+
 double means_share(const struct means *means, const struct sample_row *sample, uint64_t launches)
 {
     struct split sampled = {or_empty(means->first)->launches, or_empty(means->later)->launches};
@@ -119,16 +181,17 @@ double means_share(const struct means *means, const struct sample_row *sample, u
 
 double means_launches(const struct means *means)
 {
-    return or_empty(means->first)->launches + or_empty(means->later)->launches;
+    return means->sampled;
 }
 
 bool means_are_cold(const struct means *means)
 {
-    return or_empty(means->first)->launches > 0 && or_empty(means->later)->launches == 0;
+    return means->sampled > 0 && means->sampled == means->sampled_cold;
 }
 
 void means_free(struct means *means)
 {
     free(means->first);
     free(means->later);
+    free(means->extremes);
 }

@@ -47,6 +47,14 @@ static const enum site_kind site_kinds[SIM_TRAFFIC_COUNT] = {
     [SIM_LOCAL_STORE] = SITE_LOCAL_STORE,
 };
 
+/* Why all of a launch's figures are lower bounds, or CAUSE_NONE. */
+static enum cause why_partial(const struct sim_result *result)
+{
+    if (result->was_cut_short)
+        return CAUSE_SHADOW_TOO_LONG;
+    return result->has_queue ? CAUSE_WORK_QUEUE : CAUSE_NONE;
+}
+
 static enum cause why_inexact(const struct sim_result *result, enum sim_traffic traffic,
                               enum cause sampled)
 {
@@ -54,9 +62,57 @@ static enum cause why_inexact(const struct sim_result *result, enum sim_traffic 
         return CAUSE_NONE;
     if (result->bounds[traffic] == SIM_AT_LEAST && (result->unmodelled || result->has_unpriced))
         return CAUSE_UNCOUNTED_ACCESS;
+    if (why_partial(result))
+        return why_partial(result);
+    if (result->sampled && result->ranges[traffic].is_open)
+        return CAUSE_UNSEEN_BLOCKS;
     if (result->is_ptx && (result->bounds[traffic] == SIM_AT_LEAST || !result->sampled))
         return CAUSE_RAN_PTX;
     return result->sampled ? sampled : CAUSE_NONE;
+}
+
+static double count_at(const struct sim_counts *counts, size_t offset)
+{
+    return (double)*(const uint64_t *)((const char *)counts + offset);
+}
+
+/* Whether the code shows the count to be zero in the blocks that did not run, too. */
+static bool is_proven_zero(const struct sim_result *result, enum sim_traffic traffic, size_t offset)
+{
+    const struct sim_range *range = &result->ranges[traffic];
+    bool is_local = traffic == SIM_LOCAL_LOAD || traffic == SIM_LOCAL_STORE;
+
+    if (count_at(&result->totals[traffic], offset) > 0 || result->was_cut_short ||
+        (result->unmodelled && !is_local) ||
+        (result->is_ptx && (is_local || result->totals[traffic].requests)))
+        return false;
+    if (offset == offsetof(struct sim_counts, conflicts))
+        return !range->may_conflict;
+    return !range->is_open && !result->totals[traffic].requests;
+}
+
+static struct figure counted_figure(const struct sim_result *result, enum sim_traffic traffic,
+                                    size_t offset, enum cause sampled)
+{
+    const struct sim_range *range = &result->ranges[traffic];
+    struct figure figure = {
+        .value = count_at(&result->totals[traffic], offset),
+        .source = SOURCE_SIMULATED,
+        .bound = bounds[result->bounds[traffic]],
+        .cause = why_inexact(result, traffic, sampled),
+    };
+
+    if (!result->sampled)
+        return figure;
+    if (is_proven_zero(result, traffic, offset))
+        return figure_exact(0, SOURCE_SIMULATED);
+    if (result->was_cut_short && !result->has_queue) {
+        figure.value = count_at(&range->low, offset);
+    } else if (figure.bound == BOUND_ESTIMATE) {
+        figure.low = count_at(&range->low, offset);
+        figure.high = count_at(&range->high, offset);
+    }
+    return figure;
 }
 
 static const enum cause doubt_causes[] = {
@@ -75,7 +131,10 @@ static struct figure with_bytes(struct figure figure, uint64_t bytes)
 
 static struct figure with_estimate(struct figure figure, struct sim_estimate estimate)
 {
-    figure.value = (double)estimate.bytes;
+    figure.value =
+        (double)(figure.cause == CAUSE_SHADOW_TOO_LONG || figure.cause == CAUSE_WORK_QUEUE
+                     ? estimate.low_bytes
+                     : estimate.bytes);
     if (figure.bound == BOUND_ESTIMATE) {
         figure.low = (double)estimate.low_bytes;
         figure.high = (double)estimate.high_bytes;
@@ -92,6 +151,8 @@ static void set_dram_figures(const struct sim_result *result, enum cause sampled
 
     if (result->unmodelled)
         distinct.cause = CAUSE_UNCOUNTED_ACCESS;
+    else if (why_partial(result))
+        distinct.cause = why_partial(result);
     else if (result->sampled)
         distinct.cause = doubt_causes[dram->doubt] ?: sampled;
     of[METRIC_FOOTPRINT_READ_BYTES] = with_bytes(distinct, dram->footprint_read_bytes);
@@ -105,7 +166,7 @@ static void set_dram_figures(const struct sim_result *result, enum cause sampled
         modelled.bound = BOUND_ESTIMATE;
     of[METRIC_DRAM_READ_BYTES] = with_estimate(modelled, dram->read);
     of[METRIC_DRAM_WRITE_BYTES] = with_estimate(modelled, dram->written);
-    if (result->sampled) {
+    if (result->sampled && !why_partial(result)) {
         of[METRIC_DRAM_BYTES_LOW] =
             with_bytes(modelled, dram->read.low_bytes + dram->written.low_bytes);
         of[METRIC_DRAM_BYTES_HIGH] =
@@ -119,18 +180,9 @@ void simulation_sample(const struct sim_result *result, enum executed executed, 
     struct figures *figures = &sample->figures;
 
     sample->simulation = (struct simulation_record){executed, result->blocks_run};
-    for (size_t i = 0; i < COUNT_OF(counted); i++) {
-        enum sim_traffic traffic = counted[i].traffic;
-        const uint64_t *count =
-            (const void *)((const char *)&result->totals[traffic] + counted[i].offset);
-
-        figures->of[counted[i].metric] = (struct figure){
-            .value = (double)*count,
-            .source = SOURCE_SIMULATED,
-            .bound = bounds[result->bounds[traffic]],
-            .cause = why_inexact(result, traffic, sampled),
-        };
-    }
+    for (size_t i = 0; i < COUNT_OF(counted); i++)
+        figures->of[counted[i].metric] =
+            counted_figure(result, counted[i].traffic, counted[i].offset, sampled);
     figures_total_shared(figures);
     set_dram_figures(result, sampled, figures);
     simulation_work(result, sampled, figures);
@@ -222,4 +274,20 @@ struct site_record *simulation_sites(const struct sim_result *result, struct are
             add_replay(&sites[i], site->replay, arena);
     }
     return sites;
+}
+
+void simulation_doubt_other_launches(const struct sim_result *result, struct figures *figures)
+{
+    for (size_t i = 0; i < COUNT_OF(counted); i++) {
+        const struct sim_range *range = &result->ranges[counted[i].traffic];
+        bool is_conflicts = counted[i].offset == offsetof(struct sim_counts, conflicts);
+
+        if (range->depends_on_data && (range->may_conflict || !is_conflicts))
+            figure_doubt_other_launches(&figures->of[counted[i].metric]);
+    }
+    figures_total_shared(figures);
+    if (result->ranges[SIM_GLOBAL_LOAD].depends_on_data)
+        figure_doubt_other_launches(&figures->of[METRIC_DRAM_READ_BYTES]);
+    if (result->ranges[SIM_GLOBAL_STORE].depends_on_data)
+        figure_doubt_other_launches(&figures->of[METRIC_DRAM_WRITE_BYTES]);
 }

@@ -14,3 +14,6 @@ void simulation_sample(const struct sim_result *result, enum executed executed, 
 
 /* Its result->site_count sites, which borrow the module's strings. NULL when memory runs out. */
 struct site_record *simulation_sites(const struct sim_result *result, struct arena *arena);
+
+/* Marks the figures that a launch with the same arguments and other data need not repeat. */
+void simulation_doubt_other_launches(const struct sim_result *result, struct figures *figures);

@@ -21,14 +21,17 @@ static const struct {
 
 static void set_instructions(const struct sim_result *result, enum cause sampled, struct figure *of)
 {
-    bool is_exact = !result->sampled && !result->is_ptx && !result->has_polled;
+    bool is_exact = !result->sampled && !result->is_ptx && !result->has_polled &&
+                    !result->skipped_code && !result->was_cut_short;
+    enum bound bound = is_exact ? BOUND_EXACT : BOUND_ESTIMATE;
     double guarded_flops = result->work[SIM_GUARDED_FLOPS];
 
+    if (result->has_queue || result->was_cut_short)
+        bound = BOUND_AT_LEAST;
     for (size_t i = 0; i < COUNT_OF(pipes); i++)
         if (pipes[i].shows_in_ptx || !result->is_ptx)
             of[pipes[i].metric] = (struct figure){result->work[pipes[i].kind], SOURCE_SIMULATED,
-                                                  is_exact ? BOUND_EXACT : BOUND_ESTIMATE,
-                                                  result->sampled ? sampled : CAUSE_NONE};
+                                                  bound, result->sampled ? sampled : CAUSE_NONE};
     if (result->uses_tensor_memory)
         of[METRIC_TENSOR_FMAS] = of[METRIC_TENSOR_FP32_FMAS] =
             figure_missing(CAUSE_UNCOUNTED_ACCESS);

@@ -3,8 +3,10 @@
 #include <errno.h>
 
 #include "injection/collector/code/loads.h"
+#include "injection/collector/code/memory_calls.h"
 #include "injection/collector/launch/faults.h"
 #include "injection/collector/launch/launches.h"
+#include "injection/collector/launch/nodes.h"
 #include "injection/collector/launch/window.h"
 #include "injection/collector/sampling/gate.h"
 #include "injection/collector/sampling/policy.h"
@@ -88,6 +90,16 @@ static api_handler *const api_handlers[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     [CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz] = launches_on_launch,
     [CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch] = launches_on_launch,
     [CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz] = launches_on_launch,
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphAddKernelNode] = nodes_on_call,
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphAddKernelNode_v2] = nodes_on_call,
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeSetParams] = nodes_on_call,
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeSetParams_v2] = nodes_on_call,
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphExecKernelNodeSetParams] = nodes_on_call,
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphExecKernelNodeSetParams_v2] = nodes_on_call,
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode] = nodes_on_call,
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode_v2] = nodes_on_call,
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphNodeSetParams] = nodes_on_call,
+    [CUPTI_DRIVER_TRACE_CBID_cuGraphExecNodeSetParams] = nodes_on_call,
     [CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize] = on_wait,
     [CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2] = on_wait,
     [CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize] = on_wait,
@@ -117,8 +129,10 @@ static void on_api(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     api_handler *handler = id < COUNT_OF(api_handlers) ? api_handlers[id] : NULL;
 
-    if (handler != launches_on_launch)
+    if (handler != launches_on_launch) {
         loads_on_call(id, data, !policy_refusal());
+        memory_calls_on_call(id, data);
+    }
     if (handler)
         handler(id, data);
 }
@@ -177,7 +191,7 @@ bool callbacks_subscribe(struct attempt *attempt)
                  CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING))
         return false;
     for (CUpti_CallbackId id = 0; id < COUNT_OF(api_handlers); id++)
-        if (api_handlers[id] || loads_wants(id))
+        if (api_handlers[id] || loads_wants(id) || (memory_calls_wants(id) && !policy_refusal()))
             enable_api(subscriber, id);
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_ERROR);

@@ -11,8 +11,10 @@
 #include "injection/collector/cupti/timeline.h"
 #include "injection/collector/launch/launches.h"
 #include "injection/collector/launch/window.h"
+#include "injection/collector/sampling/background.h"
 #include "injection/collector/sampling/gate.h"
 #include "injection/collector/sampling/policy.h"
+#include "injection/collector/sampling/weights.h"
 #include "injection/collector/trace/buffers.h"
 #include "injection/collector/trace/drain.h"
 #include "injection/collector/trace/losses.h"
@@ -48,10 +50,8 @@ static void drain_at_ending(void)
     losses_note_rivalry(expected_records);
 }
 
-static void drain(bool ending)
+static void drain_records(bool ending)
 {
-    if (!collector.tracing)
-        return;
     if (!callbacks_still_subscribed()) {
         stop_tracing();
         /* A launch that was being sampled will get no callback in which to open it. */
@@ -64,6 +64,17 @@ static void drain(bool ending)
         losses_count_drops();
         launches_check_for_rivals();
     }
+}
+
+static void drain(bool ending)
+{
+    if (collector.tracing)
+        drain_records(ending);
+    if (ending)
+        background_finish();
+    else
+        background_collect();
+    weights_update();
 }
 
 /* A refused profiler may end the program, as Proton does, before the thread launches again. */
@@ -82,8 +93,8 @@ static void after_fork_in_child(void)
 /* Subscribing has crashed programs, so a child tries it first. Only its death stops us. */
 static bool survives_subscribing(const char *path, struct facts *findings, struct attempt *attempt)
 {
-    /* Those who only trace have asked for the least delay. */
-    if (policy_refusal())
+    /* Those who only trace have asked for the least delay, and ranks wait for each other. */
+    if (policy_why_never_hold())
         return true;
     probe_subscribe(findings, path, limit_for_setup_ns());
 

@@ -15,7 +15,7 @@
 struct description {
     struct device device;
     char name[256];
-    int sm_count, l2_bytes, clock_khz, memory_khz, bus_bits;
+    int clock_khz, memory_khz, bus_bits;
 };
 
 static struct {
@@ -54,11 +54,12 @@ static void describe(void *argument)
         format_uuid(about->device.uuid, &uuid, strstr(about->name, " MIG "));
     about->device.arch = 10 * attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                          attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
-    about->sm_count = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    about->l2_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    about->device.sm_count = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    about->device.l2_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+    about->device.is_integrated = attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED);
     about->clock_khz = attribute(device, CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
     /* Integrated GPUs may state their memory clock in transfers, which would double the peak. */
-    if (attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED))
+    if (about->device.is_integrated)
         return;
     about->memory_khz = attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
     about->bus_bits = attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
@@ -91,8 +92,8 @@ static uint32_t record(const struct description *about)
         .name = *about->name ? about->name : NULL,
         .uuid = *about->device.uuid ? about->device.uuid : NULL,
         .arch = about->device.arch ? arch.text : NULL,
-        .sm_count = about->sm_count ? about->sm_count : -1,
-        .l2_bytes = about->l2_bytes ? about->l2_bytes : -1,
+        .sm_count = about->device.sm_count ? about->device.sm_count : -1,
+        .l2_bytes = about->device.l2_bytes ? about->device.l2_bytes : -1,
         .peak_bytes_per_second = peak ? peak : -1,
         .clock_hz = about->clock_khz * 1000LL,
     });

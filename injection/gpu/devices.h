@@ -2,14 +2,17 @@
 #pragma once
 
 #include <cuda.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #define DEVICE_LIMIT 256
 
 struct device {
     int ordinal;
-    uint32_t id;   /* in the profile */
-    unsigned arch; /* 90 for sm_90; 0 if the driver did not say */
+    uint32_t id;            /* in the profile */
+    unsigned arch;          /* 90 for sm_90; 0 if the driver did not say */
+    int sm_count, l2_bytes; /* 0 if the driver did not say */
+    bool is_integrated;     /* so that the host's memory is its DRAM */
     char uuid[48]; /* "GPU-..." or "MIG-...", as NVML spells it; empty if the driver did not say */
 };
 

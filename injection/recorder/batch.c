@@ -37,6 +37,7 @@ static const void *copy_record(struct arena *arena, enum entry_kind kind, const 
         [ENTRY_KERNEL] = sizeof(struct kernel_record),
         [ENTRY_SHAPE] = sizeof(struct shape_record),
         [ENTRY_SAMPLE] = sizeof(struct sample_record),
+        [ENTRY_SAMPLE_SHARE] = sizeof(struct share_record),
         [ENTRY_ACTIVITY] = sizeof(struct activity_record),
         [ENTRY_NOTE] = sizeof(struct note_record),
         [ENTRY_FACT] = sizeof(struct fact_record),
@@ -141,6 +142,12 @@ static void write_entry(const struct entry *entry, struct profile_writer *writer
     case ENTRY_SAMPLE_WEIGHT:
         profile_add_sample_weight(writer, entry->id, entry->weight);
         break;
+    case ENTRY_SAMPLE_SHARE: {
+        const struct share_record *share = entry->record;
+
+        profile_weigh_sample(writer, entry->id, share->weight, share->represents);
+        break;
+    }
     case ENTRY_ACTIVITY:
         profile_put_activity(writer, entry->record);
         break;

@@ -12,6 +12,7 @@ enum entry_kind {
     ENTRY_RANGE,
     ENTRY_SAMPLE,
     ENTRY_SAMPLE_WEIGHT,
+    ENTRY_SAMPLE_SHARE,
     ENTRY_ACTIVITY,
     ENTRY_NOTE,
     ENTRY_FACT,
@@ -20,6 +21,10 @@ enum entry_kind {
 
 struct fact_record {
     const char *key, *value;
+};
+
+struct share_record {
+    uint64_t weight, represents;
 };
 
 /* Zeroed, it is empty. */

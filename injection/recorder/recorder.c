@@ -52,6 +52,7 @@ static struct recorder {
     pthread_cond_t has_committed;
     sem_t pump_wakeup;
     atomic_uint endings_asked, endings_done;
+    _Atomic int64_t ending_deadline_ns;
     atomic_bool exec_failed, pump_ended;
     struct thread_state pump_state, writer_state;
     atomic_int states_known;
@@ -207,6 +208,11 @@ static void *pump(void *unused)
     return unused;
 }
 
+void recorder_prolong_ending(void)
+{
+    recorder.ending_deadline_ns = clock_monotonic_ns() + ENDING_PATIENCE_NS;
+}
+
 static bool both_threads_sleep(void)
 {
     return recorder.states_known == 2 && threads_is_asleep(&recorder.pump_state) &&
@@ -220,14 +226,16 @@ static bool both_threads_sleep(void)
  */
 static void await_ending(void)
 {
-    int64_t deadline_ns = clock_monotonic_ns() + ENDING_PATIENCE_NS;
+    recorder_prolong_ending();
+
     bool may_hold_locks = threads_may_be_in_handler();
     unsigned asked = ++recorder.endings_asked;
     int stalled_polls = 0;
 
     sem_post(&recorder.pump_wakeup);
     while (recorder.endings_done < asked && !recorder.pump_ended &&
-           stalled_polls < MOST_STALLED_POLLS && clock_monotonic_ns() < deadline_ns) {
+           stalled_polls < MOST_STALLED_POLLS &&
+           clock_monotonic_ns() < recorder.ending_deadline_ns) {
         clock_sleep_ns(ENDING_POLL_NS);
         if (may_hold_locks && both_threads_sleep())
             stalled_polls++;
@@ -386,6 +394,11 @@ void recorder_repeat_sample(uint32_t sample_id)
 {
     if (sample_id)
         add(ENTRY_SAMPLE_WEIGHT, sample_id, NULL);
+}
+
+void recorder_weigh_sample(uint32_t sample_id, uint64_t weight, uint64_t represents)
+{
+    add(ENTRY_SAMPLE_SHARE, sample_id, &(struct share_record){weight, represents});
 }
 
 void recorder_add_activity(const struct activity_record *activity)

@@ -26,6 +26,8 @@ struct recorder_source {
  */
 bool recorder_start(const struct recorder_source *source);
 bool recorder_running(void);
+/* For a drain that is making progress at an ending: the process's wait for it starts anew. */
+void recorder_prolong_ending(void);
 
 /* Read at the first call; usable before recorder_start. */
 const struct settings *recorder_settings(void);
@@ -46,6 +48,8 @@ uint32_t recorder_add_range(const char *path);
 uint32_t recorder_add_sample(const struct sample_record *sample);
 /* One more launch gave exactly that sample's figures. */
 void recorder_repeat_sample(uint32_t sample_id);
+/* Sets both of a sample's counts of launches, as schema.sql has them. */
+void recorder_weigh_sample(uint32_t sample_id, uint64_t weight, uint64_t represents);
 
 /* These wait while the writer is several megabytes behind, which bounds our memory. */
 void recorder_add_launches(const struct launch_record *launches, size_t count);

@@ -2,42 +2,121 @@
 
 #include <string.h>
 
-static bool copy_buffer(void *const *extra, size_t wanted_bytes, uint8_t *packed)
+#include "injection/shadow/allocations.h"
+
+/* The lowest bits give a pointer's alignment, and the highest are zero only for null. */
+#define POINTER_BITS 0xffffff000000007fULL
+
+/* NULL unless the call passes one buffer with all the arguments. */
+static const uint8_t *find_buffer(void *const *extra, const struct sim_kernel_info *kernel)
 {
+    const struct sim_parameter *last = &kernel->parameters[kernel->parameter_count - 1];
     const void *buffer = NULL;
     const size_t *bytes = NULL;
 
-    for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+    for (; extra && extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
         if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
             buffer = extra[1];
         else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
             bytes = extra[1];
         else
-            return false;
+            return NULL;
     }
-    if (!buffer || !bytes || *bytes < wanted_bytes)
-        return false;
-    memcpy(packed, buffer, wanted_bytes);
-    return true;
+    return bytes && *bytes >= last->offset + last->bytes ? buffer : NULL;
+}
+
+/* NULL if the call lacks it. */
+static inline const uint8_t *find_argument(const struct launch_call *call,
+                                           const struct sim_kernel_info *kernel, uint32_t index)
+{
+    if (call->parameters)
+        return call->parameters[index];
+
+    const uint8_t *buffer = find_buffer(call->extra, kernel);
+
+    return buffer ? buffer + kernel->parameters[index].offset : NULL;
 }
 
 bool arguments_pack(const struct launch_call *call, const struct sim_kernel_info *kernel,
                     uint8_t *packed)
 {
-    if (kernel->parameter_count == 0)
-        return true;
-
-    const struct sim_parameter *last = &kernel->parameters[kernel->parameter_count - 1];
-
-    if (!call->parameters)
-        return call->extra && copy_buffer(call->extra, last->offset + last->bytes, packed);
     for (uint32_t i = 0; i < kernel->parameter_count; i++) {
-        if (!call->parameters[i])
+        const uint8_t *argument = find_argument(call, kernel, i);
+
+        if (!argument)
             return false;
-        memcpy(packed + kernel->parameters[i].offset, call->parameters[i],
-               kernel->parameters[i].bytes);
+        memcpy(packed + kernel->parameters[i].offset, argument, kernel->parameters[i].bytes);
     }
     return true;
+}
+
+/* The usual sizes are spelled out, so that they become single loads. */
+static inline uint64_t read_word(const uint8_t *bytes, unsigned count)
+{
+    uint64_t word = 0;
+    uint32_t half;
+
+    if (count == sizeof word) {
+        memcpy(&word, bytes, sizeof word);
+        return word;
+    }
+    if (count == sizeof half) {
+        memcpy(&half, bytes, sizeof half);
+        return half;
+    }
+    while (count--)
+        word = word << 8 | bytes[count];
+    return word;
+}
+
+static inline uint64_t read_field(const struct launch_call *call,
+                                  const struct sim_kernel_info *kernel,
+                                  const struct key_field *field)
+{
+    const uint8_t *argument = find_argument(call, kernel, field->parameter);
+
+    return argument ? read_word(argument + field->offset, field->bytes) : 0;
+}
+
+struct argument_key arguments_plan_key(const struct launch_call *call,
+                                       const struct sim_kernel_info *kernel, const uint8_t *mask,
+                                       struct arena *arena)
+{
+    struct key_field *fields =
+        arena_new(arena, struct key_field,
+                  kernel->parameter_count + kernel->parameter_bytes / sizeof(uint64_t));
+    struct seen_allocation allocation;
+    uint32_t count = 0;
+
+    for (uint32_t i = 0; fields && i < kernel->parameter_count; i++) {
+        const struct sim_parameter *parameter = &kernel->parameters[i];
+
+        for (uint32_t offset = 0; offset < parameter->bytes; offset += sizeof(uint64_t)) {
+            struct key_field field = {0, i, offset,
+                                      MIN(parameter->bytes - offset, sizeof(uint64_t))};
+
+            field.mask = read_word(mask + parameter->offset + offset, field.bytes);
+            if (field.mask && field.bytes == sizeof(uint64_t) &&
+                allocations_find(read_field(call, kernel, &field), &allocation))
+                field.mask &= POINTER_BITS;
+            if (field.mask)
+                fields[count++] = field;
+        }
+    }
+    return (struct argument_key){fields, count};
+}
+
+uint64_t arguments_hash(const struct launch_call *call, const struct sim_kernel_info *kernel,
+                        const struct argument_key *key)
+{
+    uint64_t hash = 0;
+
+    for (uint32_t i = 0; i < key->field_count; i++) {
+        hash += read_field(call, kernel, &key->fields[i]) & key->fields[i].mask;
+        hash *= 0x9e3779b97f4a7c15;
+        hash ^= hash >> 32;
+    }
+    return hash;
 }
 
 struct launch_attributes arguments_read_attributes(const struct launch_call *call)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/arena.h"
 #include "injection/gpu/launch_call.h"
 #include "simulator/simulator.h"
 
@@ -9,6 +10,28 @@
  */
 bool arguments_pack(const struct launch_call *call, const struct sim_kernel_info *kernel,
                     uint8_t *packed);
+
+/* The parts of a kernel's arguments that its traffic depends on. */
+struct argument_key {
+    const struct key_field {
+        uint64_t mask;
+        uint32_t parameter;
+        uint16_t offset, bytes; /* within the parameter; at most 8 */
+    } * fields;
+    uint32_t field_count;
+};
+
+/*
+ * `mask` is as in struct sim_needs. Of a word that points into an allocation in this call, only the
+ * alignment is kept, and whether it is null. The fields are in the arena, which may fail.
+ */
+struct argument_key arguments_plan_key(const struct launch_call *call,
+                                       const struct sim_kernel_info *kernel, const uint8_t *mask,
+                                       struct arena *arena);
+
+/* Equal for calls whose keys' fields are equal. */
+uint64_t arguments_hash(const struct launch_call *call, const struct sim_kernel_info *kernel,
+                        const struct argument_key *key);
 
 /* Those that change what a kernel computes. */
 struct launch_attributes {

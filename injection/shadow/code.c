@@ -6,19 +6,7 @@
 
 #define CUBIN_LIMIT_BYTES (4 * CODE_PTX_LIMIT_BYTES)
 
-enum { CACHE_SLOTS = 16, CUBIN_BYTES_PER_PTX_BYTE = 64 /* at an equal cost of opening */ };
-
-/* A cubin that the driver loaded, or else one image as one architecture sees it. */
-struct opened {
-    const struct kept_cubin *cubin;
-    uint32_t origin;
-    uint64_t last_use;
-    unsigned device_arch;
-    struct simulated_module *module;
-    enum cause failure; /* why there is no module */
-};
-
-static struct opened cache[CACHE_SLOTS];
+struct code_cache code_of_worker = {.may_call_driver = true};
 
 /* NULL unless the cubin carries its own PTX, as -lineinfo makes it. */
 static struct simulated_module *open_embedded(const struct image_entry *cubin)
@@ -80,16 +68,14 @@ static uint64_t held_bytes(const struct opened *opened)
                           : 0;
 }
 
-static uint64_t uses;
-
 /* Drops the images that were used longest ago until the rest fit, and at least keeps `newest`. */
-static void trim_cache(const struct opened *newest)
+static void trim_cache(struct code_cache *cache, const struct opened *newest)
 {
     for (;;) {
         struct opened *oldest = NULL;
         uint64_t bytes = 0;
 
-        for (struct opened *slot = cache; slot < cache + CACHE_SLOTS; slot++) {
+        for (struct opened *slot = cache->slots; slot < cache->slots + CODE_CACHE_SLOTS; slot++) {
             bytes += held_bytes(slot);
             if (slot != newest && !slot->cubin && slot->module &&
                 (!oldest || slot->last_use < oldest->last_use))
@@ -103,11 +89,11 @@ static void trim_cache(const struct opened *newest)
 
 /* The slot that has the key's cubin, origin and architecture. A new one has no module or failure.
  */
-static struct opened *find_slot(struct opened key)
+static struct opened *find_slot(struct code_cache *cache, struct opened key)
 {
-    struct opened *found = NULL, *oldest = cache;
+    struct opened *found = NULL, *oldest = cache->slots;
 
-    for (struct opened *slot = cache; slot < cache + CACHE_SLOTS; slot++) {
+    for (struct opened *slot = cache->slots; slot < cache->slots + CODE_CACHE_SLOTS; slot++) {
         if (slot->cubin == key.cubin && slot->origin == key.origin &&
             slot->device_arch == key.device_arch)
             found = slot;
@@ -119,7 +105,7 @@ static struct opened *find_slot(struct opened key)
         found = oldest;
         *found = key;
     }
-    found->last_use = ++uses;
+    found->last_use = ++cache->uses;
     return found;
 }
 
@@ -136,7 +122,8 @@ static const struct kept_cubin *find_cubin(const struct code_request *request, e
 }
 
 /* A library's cubin arrives inside its first launch, which is too late, so it is asked for now. */
-static const struct kept_cubin *find_or_load_cubin(const struct code_request *request)
+static const struct kept_cubin *find_or_load_cubin(struct code_cache *cache,
+                                                   const struct code_request *request)
 {
     const struct kept_cubin *cubin = find_cubin(request, SAME_ORIGIN);
     CUmodule module = request->loaded->module;
@@ -144,6 +131,8 @@ static const struct kept_cubin *find_or_load_cubin(const struct code_request *re
 
     if (cubin)
         return cubin;
+    if (!cache->may_call_driver)
+        return find_cubin(request, PERHAPS_ORIGIN);
     if (!module && driver.cuLibraryGetModule)
         driver.cuLibraryGetModule(&module, request->loaded->library);
     if (!module || driver.cuModuleGetFunction(&function, module, request->name) != CUDA_SUCCESS)
@@ -151,24 +140,22 @@ static const struct kept_cubin *find_or_load_cubin(const struct code_request *re
     return find_cubin(request, PERHAPS_ORIGIN);
 }
 
-static struct simulated_kernel *kernel_of_driver(const struct code_request *request,
-                                                 struct code *code)
+static struct simulated_kernel *kernel_of_driver(struct code_cache *cache,
+                                                 const struct code_request *request)
 {
-    const struct kept_cubin *cubin = find_or_load_cubin(request);
+    const struct kept_cubin *cubin = find_or_load_cubin(cache, request);
 
     if (!cubin)
         return NULL;
 
-    struct opened *opened = find_slot(
-        (struct opened){cubin, request->loaded->origin, .device_arch = request->device_arch});
-    if (!opened->module) {
+    struct opened *opened = find_slot(cache, (struct opened){cubin, request->loaded->origin,
+                                                             .device_arch = request->device_arch});
+    if (!opened->module)
         opened->module = simulated_module_of_cubin(cubins_bytes(cubin), request->device_arch, NULL);
-        code->parsed_bytes += cubins_bytes(cubin).size / CUBIN_BYTES_PER_PTX_BYTE;
-    }
     return opened->module ? simulated_module_find(opened->module, request->name) : NULL;
 }
 
-static enum cause kernel_of_image(const struct code_request *request, struct code *code,
+static enum cause kernel_of_image(struct code_cache *cache, const struct code_request *request,
                                   struct simulated_kernel **kernel, struct error *why)
 {
     const struct loaded_image *loaded = request->loaded;
@@ -176,14 +163,14 @@ static enum cause kernel_of_image(const struct code_request *request, struct cod
     if (loaded->absent)
         return loaded->absent;
 
-    struct opened *opened =
-        find_slot((struct opened){.origin = loaded->origin, .device_arch = request->device_arch});
+    struct opened *opened = find_slot(
+        cache, (struct opened){.origin = loaded->origin, .device_arch = request->device_arch});
 
     if (!opened->module && !opened->failure) {
         opened->failure =
-            images_still_readable(loaded) ? open_image(loaded, opened) : CAUSE_SHADOW_UNKNOWN_IMAGE;
-        code->parsed_bytes += opened->module ? opened->module->source.ptx.length : 0;
-        trim_cache(opened);
+            images_borrow(loaded) ? open_image(loaded, opened) : CAUSE_SHADOW_UNKNOWN_IMAGE;
+        images_give_back();
+        trim_cache(cache, opened);
     }
     if (!opened->module)
         return opened->failure;
@@ -194,10 +181,11 @@ static enum cause kernel_of_image(const struct code_request *request, struct cod
     return CAUSE_SHADOW_UNSUPPORTED;
 }
 
-static enum cause use_ptx(const struct code_request *request, struct code *code, struct error *why)
+static enum cause use_ptx(struct code_cache *cache, const struct code_request *request,
+                          struct code *code, struct error *why)
 {
     struct simulated_kernel *kernel = NULL;
-    enum cause cause = kernel_of_image(request, code, &kernel, why);
+    enum cause cause = kernel_of_image(cache, request, &kernel, why);
 
     if (cause)
         return cause;
@@ -215,11 +203,12 @@ static enum cause use_ptx(const struct code_request *request, struct code *code,
     return CAUSE_NONE;
 }
 
-enum cause code_find(const struct code_request *request, struct code *code, struct error *why)
+enum cause code_find(struct code_cache *cache, const struct code_request *request,
+                     struct code *code, struct error *why)
 {
     *code = (struct code){0};
 
-    struct simulated_kernel *loaded = kernel_of_driver(request, code);
+    struct simulated_kernel *loaded = kernel_of_driver(cache, request);
 
     if (loaded && simulated_kernel_use_machine_code(loaded, true))
         code->kernel = loaded;
@@ -228,7 +217,7 @@ enum cause code_find(const struct code_request *request, struct code *code, stru
         return CAUSE_NONE;
 
     /* Without PTX the machine code runs all the same: the sample may never reach the obstacle. */
-    enum cause cause = use_ptx(request, code, why);
+    enum cause cause = use_ptx(cache, request, code, why);
 
     if (code->kernel)
         *why = (struct error){0};

@@ -1,6 +1,6 @@
 /*
  * Finds the code that a device runs: the cubin that its driver loaded, or failing that the PTX that
- * best stands for it. Worker only.
+ * best stands for it.
  */
 #pragma once
 
@@ -11,8 +11,8 @@
 #define CODE_PTX_LIMIT_BYTES (8 * MIB)
 
 struct code_request {
-    const struct loaded_image *loaded;
-    const char *name; /* mangled */
+    struct loaded_image *loaded;
+    const char *name; /* mangled; it lives for good */
     uint32_t context_id;
     unsigned device_arch;
 };
@@ -22,8 +22,27 @@ struct code {
     const char *obstacle;                  /* to running the machine code; may be NULL */
     struct arch running;                   /* of the image's cubin, where PTX stands for one */
     bool other_target;                     /* the PTX was not compiled for that architecture */
-    uint64_t parsed_bytes; /* of PTX by this call, or as many as would have cost the same */
 };
 
+#define CODE_CACHE_SLOTS 16
+
+/* The modules that one thread has open. Zeroed, it is empty. */
+struct code_cache {
+    bool may_call_driver;
+    uint64_t uses;
+    /* A cubin that the driver loaded, or else one image as one architecture sees it. */
+    struct opened {
+        const struct kept_cubin *cubin;
+        uint32_t origin;
+        uint64_t last_use;
+        unsigned device_arch;
+        struct simulated_module *module;
+        enum cause failure; /* why there is no module */
+    } slots[CODE_CACHE_SLOTS];
+};
+
+extern struct code_cache code_of_worker;
+
 /* CAUSE_NONE on success; otherwise `why` may say more. */
-enum cause code_find(const struct code_request *request, struct code *code, struct error *why);
+enum cause code_find(struct code_cache *cache, const struct code_request *request,
+                     struct code *code, struct error *why);

@@ -15,6 +15,7 @@
 enum { HEAD_BYTES = 256 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_mutex_t unloading = PTHREAD_MUTEX_INITIALIZER;
 static struct map by_origin;
 static atomic_size_t copied_bytes;
 
@@ -57,10 +58,16 @@ static uint64_t hash_head(const struct image *image)
     return hash_bytes(image->data, MIN(image->size, HEAD_BYTES));
 }
 
-bool images_still_readable(const struct loaded_image *loaded)
+bool images_borrow(const struct loaded_image *loaded)
 {
-    return loaded->copy ||
-           (lies_in_program_file(&loaded->image) && hash_head(&loaded->image) == loaded->head_hash);
+    pthread_mutex_lock(&unloading);
+    return loaded->copy || (!loaded->is_unloaded && lies_in_program_file(&loaded->image) &&
+                            hash_head(&loaded->image) == loaded->head_hash);
+}
+
+void images_give_back(void)
+{
+    pthread_mutex_unlock(&unloading);
 }
 
 static bool may_hold_ptx(const struct image *image)
@@ -190,6 +197,9 @@ void images_add_file(struct image_owner owner, const char *path)
 static void remove_locked(struct loaded_image *loaded)
 {
     map_remove(&by_origin, &loaded->origin, sizeof loaded->origin);
+    pthread_mutex_lock(&unloading);
+    loaded->is_unloaded = true;
+    pthread_mutex_unlock(&unloading);
     images_release(loaded);
 }
 

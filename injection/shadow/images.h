@@ -23,6 +23,7 @@ struct loaded_image {
     const void *pointer; /* to the image, or to the wrapper that lists what was linked into it */
 
     atomic_uint references;
+    atomic_bool is_unloaded;
     void *copy;         /* NULL where `image` lies in one of the program's own files */
     uint64_t head_hash; /* tells whether it still does */
 };
@@ -48,5 +49,9 @@ struct loaded_image *images_find(const void *handle);
 /* Accepts NULL. */
 void images_release(struct loaded_image *loaded);
 
-/* False once the library that held the image has been closed. */
-bool images_still_readable(const struct loaded_image *loaded);
+/*
+ * False once the library that held the image may have been closed. Either way, call
+ * images_give_back soon: until then, the program cannot unload code.
+ */
+bool images_borrow(const struct loaded_image *loaded);
+void images_give_back(void);

@@ -1,7 +1,3 @@
-/*
- * A launch takes two jobs on the worker: one finds its code, and one simulates it. In between, the
- * launching thread copies the arguments, so that an abandoned job holds nothing of the program's.
- */
 #include "injection/shadow/shadow.h"
 
 #include <pthread.h>
@@ -11,32 +7,21 @@
 #include "injection/bridge/figures.h"
 #include "injection/bridge/occupancy.h"
 #include "injection/gpu/deadline.h"
-#include "injection/gpu/driver.h"
 #include "injection/gpu/worker.h"
-#include "injection/shadow/arguments.h"
+#include "injection/shadow/absent_memory.h"
 #include "injection/shadow/budget.h"
-#include "injection/shadow/code.h"
 #include "injection/shadow/device_memory.h"
-#include "injection/shadow/dram_activity.h"
 
-struct shadow {
-    struct arena arena;
-    const char *name;
-    const struct device *device;
-    uint32_t context_id;
-    struct loaded_image *loaded;
-    struct sim_kernel_info kernel;
-    struct sim_launch launch;
-
-    enum cause failure;
-    enum cause caveat; /* of figures that were had all the same */
-    struct error detail;
-    struct sample_record sample;
+/* An abandoned job holds nothing of the program's. */
+struct held_job {
+    struct snapshot *snapshot;
+    struct shadow *shadow;
+    int64_t deadline_ns;
 };
 
 static struct {
     _Atomic enum cause stopped_by;
-    atomic_ullong spent_instructions;
+    atomic_ullong held_instructions;
     pthread_mutex_t lock;
     struct map noted; /* the kernels and causes that have their note */
 } shadows = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -64,7 +49,7 @@ enum cause shadow_stopped(void)
     if (shadows.stopped_by)
         return shadows.stopped_by;
     return recorder_settings()->counters == COUNTERS_AUTO &&
-                   shadows.spent_instructions >= SHADOW_RUN_BUDGET
+                   shadows.held_instructions >= SHADOW_HELD_BUDGET
                ? CAUSE_SHADOW_RUN_BUDGET
                : CAUSE_NONE;
 }
@@ -73,40 +58,17 @@ void shadow_free(struct shadow *shadow)
 {
     if (!shadow)
         return;
-    images_release(shadow->loaded);
     arena_free(&shadow->arena);
     free(shadow);
 }
 
-static bool find_code(struct shadow *shadow, struct code *code)
+struct shadow *shadow_failed(enum cause cause)
 {
-    struct code_request request = {shadow->loaded, shadow->name, shadow->context_id,
-                                   shadow->device->arch};
+    struct shadow *shadow = calloc(1, sizeof *shadow);
 
-    shadow->failure = code_find(&request, code, &shadow->detail);
-    shadows.spent_instructions += code->parsed_bytes / SHADOW_PTX_BYTES_PER_INSTRUCTION;
-    return !shadow->failure;
-}
-
-static void learn_parameters(void *argument)
-{
-    struct shadow *shadow = argument;
-    struct code code;
-
-    if (!find_code(shadow, &code))
-        return;
-    shadow->kernel = *sim_kernel_info(code.kernel->code);
-    shadow->kernel.parameters =
-        arena_copy(&shadow->arena, shadow->kernel.parameters,
-                   shadow->kernel.parameter_count * sizeof *shadow->kernel.parameters);
-}
-
-static uint32_t device_attribute(const struct shadow *shadow, CUdevice_attribute attribute)
-{
-    int value = 0;
-
-    driver.cuDeviceGetAttribute(&value, attribute, shadow->device->ordinal);
-    return MAX(value, 0);
+    if (shadow)
+        shadow->failure = cause;
+    return shadow;
 }
 
 static void doubt_figures(struct shadow *shadow, enum cause caveat)
@@ -144,6 +106,9 @@ static void take_result(struct shadow *shadow, const struct code *code,
         return;
     }
     simulation_sample(result, code->kernel->executed, CAUSE_NONE, &shadow->sample);
+    if (result->read_stale_data)
+        doubt_figures(shadow, CAUSE_SHADOW_OVERLAP);
+    simulation_doubt_other_launches(result, &shadow->sample.figures);
     if (!take_sites(shadow, result)) {
         shadow->failure = CAUSE_SHADOW_TOO_LARGE;
     } else if (code->other_target) {
@@ -161,137 +126,177 @@ static void take_result(struct shadow *shadow, const struct code *code,
     }
 }
 
-static void run_sample(struct shadow *shadow, const struct code *code)
+static struct sim_launch plan_launch(const struct snapshot *snapshot, const struct code *code)
 {
-    struct sim_launch *launch = &shadow->launch;
-    struct device_memory source = {.is_integrated =
-                                       device_attribute(shadow, CU_DEVICE_ATTRIBUTE_INTEGRATED)};
-    struct sim_result result;
+    const struct launch_shape *shape = &snapshot->shape;
+    const struct device *device = snapshot->device;
+    const uint32_t *cluster = snapshot->attributes.cluster;
+    uint64_t asked = MIN(recorder_settings()->sample_blocks, UINT32_MAX);
+    uint32_t threads = shape->block[0] * shape->block[1] * shape->block[2];
 
-    launch->memory =
-        device_memory_open(&source, shadow->loaded, code->kernel, SHADOW_MEMORY_LIMIT_BYTES);
-    if (launch->memory) {
-        sim_run(code->kernel->code, launch, &result);
-        shadows.spent_instructions += SHADOW_COST_OF_A_LAUNCH + result.warp_instructions +
-                                      result.dram.model_steps * SHADOW_COST_OF_A_MODEL_STEP +
-                                      source.read_bytes / SHADOW_COPIED_BYTES_PER_INSTRUCTION;
-        take_result(shadow, code, &result, source.assumed_variable);
-        sim_result_free(&result);
-    } else {
-        shadow->failure = CAUSE_SHADOW_TOO_LARGE;
-    }
-    device_memory_close(&source, launch->memory);
-}
-
-static void simulate(void *argument)
-{
-    struct shadow *shadow = argument;
-    struct sim_launch *launch = &shadow->launch;
-    struct code code;
-
-    if (!find_code(shadow, &code))
-        return;
-    launch->l2_bytes = device_attribute(shadow, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
-    launch->multiprocessors = device_attribute(shadow, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
-    launch->blocks_per_multiprocessor =
-        simulated_kernel_occupancy(code.kernel, shadow->device->arch,
-                                   launch->block[0] * launch->block[1] * launch->block[2],
-                                   launch->dynamic_shared_bytes)
-            .blocks_per_sm;
-    run_sample(shadow, &code);
-    if (shadow->failure != CAUSE_SHADOW_TOO_LONG)
-        return;
-    /* Kernels with long blocks are the ones that matter most, so one block gets a second chance. */
-    shadow->detail = (struct error){0};
-    launch->sample_blocks = 1;
-    launch->instruction_budget *= SHADOW_LONG_BLOCK_FACTOR;
-    run_sample(shadow, &code);
-}
-
-static struct sim_launch plan_launch(const struct launch_call *call)
-{
-    struct launch_attributes attributes = arguments_read_attributes(call);
-    uint64_t blocks = recorder_settings()->sample_blocks;
-
-    blocks = blocks ? MIN(blocks, UINT32_MAX) : SHADOW_BLOCKS;
     return (struct sim_launch){
-        .grid = {call->shape.grid[0], call->shape.grid[1], call->shape.grid[2]},
-        .block = {call->shape.block[0], call->shape.block[1], call->shape.block[2]},
-        .dynamic_shared_bytes = call->shape.dynamic_shared_bytes,
-        .cooperative = attributes.cooperative,
-        .cluster = {attributes.cluster[0], attributes.cluster[1], attributes.cluster[2]},
+        .grid = {shape->grid[0], shape->grid[1], shape->grid[2]},
+        .block = {shape->block[0], shape->block[1], shape->block[2]},
+        .dynamic_shared_bytes = shape->dynamic_shared_bytes,
+        .parameters = snapshot->parameters,
+        .cooperative = snapshot->attributes.cooperative,
+        .cluster = {cluster[0], cluster[1], cluster[2]},
+        .l2_bytes = device->l2_bytes,
+        .multiprocessors = device->sm_count,
+        .blocks_per_multiprocessor = simulated_kernel_occupancy(code->kernel, device->arch, threads,
+                                                                shape->dynamic_shared_bytes)
+                                         .blocks_per_sm,
         .threads = 1,
-        .sample_blocks = blocks,
+        .sample_blocks = asked ?: SHADOW_BLOCKS,
+        .uneven_blocks = asked ? 0 : SHADOW_UNEVEN_BLOCKS,
         .addresses_only = true,
         .tests_layouts = true,
-        .instruction_budget = SHADOW_LAUNCH_BUDGET * MAX(blocks, SHADOW_BLOCKS) / SHADOW_BLOCKS,
-        .deadline_ns = deadline_for_wait(),
+        .instruction_budget = SHADOW_LAUNCH_BUDGET * MAX(asked, SHADOW_BLOCKS) / SHADOW_BLOCKS,
     };
 }
 
-static struct shadow *failed_with(enum cause cause)
+static void run(struct shadow *shadow, const struct code *code, const struct sim_launch *launch,
+                struct sim_result *result)
 {
-    struct shadow *shadow = calloc(1, sizeof *shadow);
+    *result = (struct sim_result){SIM_OVER_MEMORY};
+    if (launch->memory)
+        sim_run(code->kernel->code, launch, result);
+    shadow->cost += SHADOW_COST_OF_A_LAUNCH + result->warp_instructions +
+                    result->dram.model_steps * SHADOW_COST_OF_A_MODEL_STEP;
+}
 
-    if (shadow)
-        shadow->failure = cause;
+/* Returns the name of a variable whose first value was assumed, or NULL. */
+static const char *run_on_device_memory(const struct held_job *job, const struct code *code,
+                                        struct sim_launch *launch, struct sim_result *result)
+{
+    struct device_memory source = {.is_integrated = job->snapshot->device->is_integrated};
+
+    launch->memory = device_memory_open(&source, job->snapshot->code.loaded, code->kernel,
+                                        SHADOW_MEMORY_LIMIT_BYTES);
+    run(job->shadow, code, launch, result);
+    job->shadow->cost += source.read_bytes / SHADOW_COPIED_BYTES_PER_INSTRUCTION;
+    device_memory_close(&source, launch->memory);
+    return source.assumed_variable;
+}
+
+/* The slice takes different arguments not to overlap. Where they did, every instruction must run.
+ */
+static void run_again_in_full(const struct held_job *job, const struct code *code,
+                              struct sim_launch *launch, struct sim_result *result)
+{
+    struct sim_result full;
+
+    launch->addresses_only = false;
+    run_on_device_memory(job, code, launch, &full);
+    if (full.outcome == SIM_FINISHED && !full.was_cut_short) {
+        sim_result_free(result);
+        *result = full;
+    } else {
+        sim_result_free(&full);
+    }
+}
+
+static void simulate_held(void *argument)
+{
+    const struct held_job *job = argument;
+    struct shadow *shadow = job->shadow;
+    bool polls = job->snapshot->outline->polls;
+    struct sim_result result;
+    struct code code;
+
+    shadow->failure = code_find(&code_of_worker, &job->snapshot->code, &code, &shadow->detail);
+    if (shadow->failure)
+        return;
+
+    struct sim_launch launch = plan_launch(job->snapshot, &code);
+
+    launch.deadline_ns = job->deadline_ns;
+    launch.overdraft = polls ? 0 : SHADOW_HELD_OVERDRAFT;
+
+    const char *assumed_variable = run_on_device_memory(job, &code, &launch, &result);
+
+    result.read_stale_data &= !result.has_queue && snapshot_has_overlap(job->snapshot);
+    if (result.read_stale_data)
+        run_again_in_full(job, &code, &launch, &result);
+    /* What a block does while it waits says nothing of its work. */
+    if (polls && result.was_cut_short)
+        result.outcome = SIM_WAITS_FOR_UNSAMPLED;
+    take_result(shadow, &code, &result, assumed_variable);
+    sim_result_free(&result);
+    shadows.held_instructions += shadow->cost;
+}
+
+static void discard(void *argument)
+{
+    struct held_job *job = argument;
+
+    snapshot_free(job->snapshot);
+    shadow_free(job->shadow);
+    free(job);
+}
+
+static struct shadow *start_shadow(const struct snapshot *snapshot)
+{
+    struct shadow *shadow = shadow_failed(snapshot->failure);
+
+    if (shadow && snapshot->detail)
+        error_format(&shadow->detail, "%s", snapshot->detail);
     return shadow;
 }
 
-static void discard(void *shadow)
+struct shadow *shadow_simulate_held(struct snapshot *snapshot, CUcontext context)
 {
-    shadow_free(shadow);
-}
+    struct held_job *job = malloc(sizeof *job);
+    enum worker_outcome outcome = WORKER_FINISHED;
 
-/* False if the job missed its deadline, and then the shadow is gone. */
-static bool run_on_worker(struct shadow *shadow, CUcontext context, void (*run)(void *))
-{
-    struct worker_job job = {context, run, discard, shadow};
-    enum worker_outcome outcome = worker_run(&job, shadow->launch.deadline_ns);
-
-    if (outcome == WORKER_FINISHED && shadow->failure != CAUSE_SHADOW_TIMED_OUT)
-        return true;
-    if (outcome != WORKER_ABANDONED)
-        shadow_free(shadow);
-    shadows.stopped_by = CAUSE_SHADOW_TIMED_OUT;
-    return false;
-}
-
-static void copy_arguments(struct shadow *shadow, const struct launch_call *call)
-{
-    uint8_t *packed = arena_alloc(&shadow->arena, shadow->kernel.parameter_bytes + 1, 1);
-
-    shadow->launch.parameters = packed;
-    if (shadow->arena.failed) {
-        shadow->failure = CAUSE_SHADOW_TOO_LARGE;
-    } else if (!arguments_pack(call, &shadow->kernel, packed)) {
-        shadow->failure = CAUSE_SHADOW_FAULT;
-        error_format(&shadow->detail, "The launch gives fewer arguments than the kernel takes.");
+    if (!job) {
+        snapshot_free(snapshot);
+        return NULL;
     }
+    *job = (struct held_job){snapshot, start_shadow(snapshot), deadline_for_wait()};
+    if (job->shadow && !job->shadow->failure)
+        outcome = worker_run(&(struct worker_job){context, simulate_held, discard, job},
+                             job->deadline_ns);
+
+    struct shadow *shadow = NULL;
+
+    if (outcome == WORKER_FINISHED) {
+        shadow = job->shadow;
+        job->shadow = NULL;
+    } else {
+        shadow = shadow_failed(CAUSE_SHADOW_TIMED_OUT);
+    }
+    if (shadow && shadow->failure == CAUSE_SHADOW_TIMED_OUT)
+        shadows.stopped_by = CAUSE_SHADOW_TIMED_OUT;
+    if (outcome != WORKER_ABANDONED)
+        discard(job);
+    return shadow; /* NOLINT(clang-analyzer-unix.Malloc): the worker frees an abandoned job */
 }
 
-struct shadow *shadow_simulate(const struct launch_call *call, const struct device *device)
+struct shadow *shadow_simulate_later(const struct snapshot *snapshot, struct code_cache *cache,
+                                     int64_t deadline_ns)
 {
-    struct shadow *shadow = failed_with(shadow_stopped());
+    struct shadow *shadow = start_shadow(snapshot);
+    struct sim_result result;
+    struct code code;
 
-    dram_activity_watch(device);
+    if (shadow && !shadow->failure)
+        shadow->failure = code_find(cache, &snapshot->code, &code, &shadow->detail);
     if (!shadow || shadow->failure)
         return shadow;
-    shadow->name = arena_strdup(&shadow->arena, call->name);
-    shadow->device = device;
-    shadow->context_id = call->context_id;
-    shadow->loaded = images_find(call->function);
-    shadow->launch = plan_launch(call);
-    if (!shadow->name || !shadow->loaded) {
-        shadow->failure = shadow->name ? CAUSE_SHADOW_UNKNOWN_IMAGE : CAUSE_SHADOW_TOO_LARGE;
-        return shadow;
-    }
-    if (!run_on_worker(shadow, call->context, learn_parameters))
-        return failed_with(shadows.stopped_by);
-    if (!shadow->failure)
-        copy_arguments(shadow, call);
-    if (!shadow->failure && !run_on_worker(shadow, call->context, simulate))
-        return failed_with(shadows.stopped_by);
+
+    struct sim_launch launch = plan_launch(snapshot, &code);
+
+    launch.deadline_ns = deadline_ns;
+    launch.overdraft = SHADOW_BACKGROUND_OVERDRAFT;
+    launch.memory = absent_memory_open(snapshot, simulated_kernel_form(code.kernel));
+    run(shadow, &code, &launch, &result);
+    if (result.outcome == SIM_UNREADABLE)
+        shadow->failure = CAUSE_SHADOW_NEEDS_DATA;
+    else
+        take_result(shadow, &code, &result, NULL);
+    sim_result_free(&result);
+    sim_memory_free(launch.memory);
     return shadow;
 }
 
@@ -308,8 +313,8 @@ static bool is_first_of(uint32_t kernel_id, enum cause cause)
     return first;
 }
 
-void shadow_record(const struct shadow *shadow, uint32_t kernel_id, uint32_t shape_id,
-                   uint64_t ordinal)
+uint32_t shadow_record(const struct shadow *shadow, uint32_t kernel_id, uint32_t shape_id,
+                       uint64_t ordinal)
 {
     struct sample_record sample = shadow->failure ? (struct sample_record){0} : shadow->sample;
     enum cause cause = shadow->failure ? shadow->failure : shadow->caveat;
@@ -320,7 +325,10 @@ void shadow_record(const struct shadow *shadow, uint32_t kernel_id, uint32_t sha
     sample.ordinal = ordinal;
     if (shadow->failure)
         figures_miss_traffic(&sample.figures, shadow->failure);
-    recorder_add_sample(&sample);
+
+    uint32_t id = recorder_add_sample(&sample);
+
     if (cause && is_first_of(kernel_id, cause))
         recorder_add_note(&(struct note_record){cause, kernel_id, detail});
+    return shadow->failure ? 0 : id;
 }

@@ -16,7 +16,8 @@ const struct cli_option run_option_table[] = {
     {"quiet", OPTION_FLAG, FIELD(quiet), NULL, "Print no summary and no progress.", 'q'},
     {"counters", OPTION_CHOICE, FIELD(counters), NULL,
      "Whether to sample launches for conflicts and DRAM traffic. auto samples a few of each kernel "
-     "within a time budget; on lifts the budget and samples in multi-rank jobs too; both also "
+     "within a time budget; on lifts the budget and reads counters in multi-rank jobs too; both "
+     "also "
      "simulates the launches that it measures.",
      .choices = counters_mode_names},
     {"kernel", OPTION_PATTERN, FIELD(kernel), "REGEX",

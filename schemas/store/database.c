@@ -24,6 +24,7 @@ static const char *const migrations[PROFILE_FORMAT_VERSION] = {
           "ALTER TABLE sample_figure ADD high NUMERIC;"
           "ALTER TABLE sample ADD executed TEXT;"
           "ALTER TABLE sample ADD blocks_sampled INTEGER;"
+          "ALTER TABLE sample ADD represents INTEGER;"
           "ALTER TABLE device ADD clock_hz INTEGER;"
           "ALTER TABLE site ADD lane_addresses TEXT;"
           "ALTER TABLE site ADD fixes TEXT;"

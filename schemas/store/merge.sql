@@ -77,7 +77,7 @@ INSERT INTO main.copy
 
 INSERT INTO main.sample
     SELECT id + shift.sample, shape_id + shift.shape, source, ordinal, weight, executed,
-           blocks_sampled
+           blocks_sampled, represents
     FROM part.sample, shift;
 INSERT INTO main.sample_figure
     SELECT sample_id + shift.sample, metric, value, source, bound, cause, low, high

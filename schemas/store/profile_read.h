@@ -90,6 +90,7 @@ struct sample_row {
     enum source source;
     bool cold; /* the shape's first launch */
     uint64_t weight;
+    uint64_t represents;                 /* 0 where the profile does not say */
     struct simulation_record simulation; /* its string lasts for the call alone */
 };
 

@@ -100,8 +100,9 @@ static bool take_activity(void *context, struct row *row)
            visitor->activity(visitor->context, &activity);
 }
 
-#define SAMPLE_COLUMNS \
-    "shape_id, sample.source, ordinal = 0, max(weight, 1), executed, blocks_sampled"
+#define SAMPLE_COLUMNS                                                                     \
+    "shape_id, sample.source, ordinal = 0, max(weight, 1), max(represents, 0), executed, " \
+    "blocks_sampled"
 
 static struct sample_row take_sample(struct row *row)
 {
@@ -110,6 +111,7 @@ static struct sample_row take_sample(struct row *row)
     sample.source = source_from_name(row_word(row));
     sample.cold = row_integer(row, 0);
     sample.weight = row_integer(row, 1);
+    sample.represents = row_integer(row, 0);
 
     int executed = string_index(executed_names, EXECUTED_COUNT, row_word(row));
     int64_t blocks_sampled = row_integer(row, 0);

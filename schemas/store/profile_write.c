@@ -23,6 +23,7 @@ enum statement {
     PUT_SAMPLE,
     PUT_SAMPLE_FIGURE,
     ADD_SAMPLE_WEIGHT,
+    WEIGH_SAMPLE,
     PUT_SITE,
     PUT_LAUNCH,
     PUT_LAUNCHES,
@@ -44,9 +45,10 @@ static const struct {
     [PUT_KERNEL_FIGURE] = {"INSERT INTO kernel_figure VALUES", "(?,?,?,?,?,?,?,?)"},
     [PUT_SHAPE] = {"INSERT INTO shape VALUES", "(?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
     [PUT_RANGE] = {"INSERT INTO nvtx_range VALUES", "(?,?)"},
-    [PUT_SAMPLE] = {"INSERT INTO sample VALUES", "(?,?,?,?,?,?,?)"},
+    [PUT_SAMPLE] = {"INSERT INTO sample VALUES", "(?,?,?,?,?,?,?, NULL)"},
     [PUT_SAMPLE_FIGURE] = {"INSERT INTO sample_figure VALUES", "(?,?,?,?,?,?,?,?)"},
     [ADD_SAMPLE_WEIGHT] = {"UPDATE sample", "SET weight = weight + ? WHERE id = ?"},
+    [WEIGH_SAMPLE] = {"UPDATE sample", "SET weight = ?, represents = ? WHERE id = ?"},
     [PUT_SITE] = {"INSERT INTO site VALUES", "(NULL, ?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?)"},
     [PUT_LAUNCH] = {"INSERT INTO launch VALUES", "(NULL, ?,?,?,?,?,?,?)"},
     /* OR FAIL spares SQLite a journal for undoing the one statement. */
@@ -380,6 +382,17 @@ void profile_add_sample_weight(struct profile_writer *writer, uint32_t id, uint6
     struct row row = row_begin(writer, ADD_SAMPLE_WEIGHT);
 
     put_integer(&row, weight);
+    put_integer(&row, id);
+    row_end(&row);
+}
+
+void profile_weigh_sample(struct profile_writer *writer, uint32_t id, uint64_t weight,
+                          uint64_t represents)
+{
+    struct row row = row_begin(writer, WEIGH_SAMPLE);
+
+    put_integer(&row, weight);
+    put_positive(&row, represents);
     put_integer(&row, id);
     row_end(&row);
 }

@@ -31,6 +31,8 @@ void profile_put_range(struct profile_writer *writer, uint32_t id, const char *p
 void profile_put_sample(struct profile_writer *writer, uint32_t id,
                         const struct sample_record *sample);
 void profile_add_sample_weight(struct profile_writer *writer, uint32_t id, uint64_t weight);
+void profile_weigh_sample(struct profile_writer *writer, uint32_t id, uint64_t weight,
+                          uint64_t represents);
 
 void profile_put_launches(struct profile_writer *writer, const struct launch_record *launches,
                           size_t count);

@@ -29,6 +29,13 @@ static inline bool cause_leaves_only_range(enum cause cause)
            cause == CAUSE_TOO_FEW_BLOCKS;
 }
 
+/* Whether what was not sampled may lie anywhere above the figure's range, which is only likely. */
+static inline bool cause_may_hide_work(enum cause cause)
+{
+    return cause == CAUSE_UNSEEN_BLOCKS || cause == CAUSE_UNSEEN_LAUNCHES ||
+           cause == CAUSE_SHADOW_OVERLAP;
+}
+
 /* CAUSE_NONE for NULL or an unknown id. */
 enum cause cause_from_id(const char *id);
 const char *who_name(enum who who);

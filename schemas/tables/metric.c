@@ -23,7 +23,14 @@ static enum bound bound_of_sum(struct figure a, struct figure b)
 
 static bool is_exactly_zero(struct figure figure)
 {
-    return figure.bound == BOUND_EXACT && figure.value == 0;
+    return figure.bound == BOUND_EXACT && figure.value == 0 && !figure.cause;
+}
+
+/* A zero that was seen in every sample has a range too, of no width. */
+static bool has_known_ends(struct figure figure)
+{
+    return figure.bound == BOUND_EXACT || figure_has_range(figure) ||
+           (figure.value == 0 && figure.cause == CAUSE_UNSEEN_LAUNCHES);
 }
 
 /* An exact figure is its own range. */
@@ -47,12 +54,14 @@ struct figure figure_sum(struct figure a, struct figure b)
         .value = a.value + b.value,
         .source = b.source == SOURCE_SIMULATED ? b.source : a.source,
         .bound = bound_of_sum(a, b),
-        .cause = a.cause ? a.cause : b.cause,
+        .cause = a.cause && !cause_may_hide_work(b.cause) ? a.cause : b.cause,
     };
+
+    bool has_range = has_known_ends(a) && has_known_ends(b);
 
     a = with_range_if_exact(a);
     b = with_range_if_exact(b);
-    if (sum.bound == BOUND_ESTIMATE && figure_has_range(a) && figure_has_range(b)) {
+    if (sum.bound == BOUND_ESTIMATE && has_range) {
         sum.low = a.low + b.low;
         sum.high = a.high + b.high;
     }
@@ -105,6 +114,20 @@ void figures_total_shared(struct figures *figures)
     of[METRIC_SHARED_CONFLICTS] =
         shared_total(of, METRIC_SHARED_LOAD_CONFLICTS, METRIC_SHARED_STORE_CONFLICTS,
                      METRIC_SHARED_ATOMIC_CONFLICTS, METRIC_SHARED_COPY_CONFLICTS);
+}
+
+void figure_doubt_other_launches(struct figure *figure)
+{
+    if (figure_known(*figure) && figure->source != SOURCE_COMPILED &&
+        figure->bound != BOUND_AT_LEAST && (!figure->cause || figure->cause == CAUSE_RAN_PTX))
+        figure->cause = CAUSE_UNSEEN_LAUNCHES;
+}
+
+void figures_doubt_other_launches(struct figures *figures)
+{
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (metric != METRIC_DURATION_NS)
+            figure_doubt_other_launches(&figures->of[metric]);
 }
 
 static void miss(struct figures *figures, const enum metric *metrics, size_t count,

@@ -90,6 +90,10 @@ struct figure figure_divided(struct figure figure, double divisor);
  */
 void figures_total_shared(struct figures *figures);
 
+/* For a sample that other launches need not repeat. A reader drops the mark if there were none. */
+void figure_doubt_other_launches(struct figure *figure);
+void figures_doubt_other_launches(struct figures *figures);
+
 /* Give the cause to each of the cubin's, or the traffic's, figures that says nothing yet. */
 void figures_miss_compiled(struct figures *figures, enum cause cause);
 void figures_miss_traffic(struct figures *figures, enum cause cause);

@@ -116,7 +116,8 @@ CREATE TABLE sample (
     ordinal INTEGER NOT NULL, -- among the shape's launches: 0 is the first, and cold
     weight INTEGER NOT NULL, -- how many launches, from that one on, gave exactly these figures
     executed TEXT,           -- what the simulator ran: machine-code or ptx
-    blocks_sampled INTEGER   -- how many of the grid's blocks it ran
+    blocks_sampled INTEGER,  -- how many of the grid's blocks it ran
+    represents INTEGER       -- how many launches it stands for in a mean; NULL for `weight`
 );
 
 CREATE TABLE kernel_figure (
@@ -240,8 +241,8 @@ CREATE VIEW traffic AS
     WITH sums AS (
         SELECT entry, metric, figure.source, max(bound) AS bound,
                sum(ordinal = 0) AS firsts, total(value * (ordinal = 0)) AS of_firsts,
-               sum(weight - (ordinal = 0)) AS laters,
-               total(1.0 * value * (weight - (ordinal = 0))) AS of_laters,
+               sum(coalesce(represents, weight) - (ordinal = 0)) AS laters,
+               total(1.0 * value * (coalesce(represents, weight) - (ordinal = 0))) AS of_laters,
                rank() OVER (PARTITION BY entry, metric
                             ORDER BY figure.source = 'simulated') AS place
         FROM sample_figure AS figure

@@ -101,6 +101,22 @@ enum ir_flag {
     IR_SIGNALS_PAIR = 1 << 19, /* the mbarrier's address chooses between a receiver and its twin */
 };
 
+/* The ways in which a value, or a condition, can differ within a launch or between launches. */
+enum {
+    IR_VARIES_BY_THREAD = 1 << 0,
+    IR_VARIES_BY_BLOCK = 1 << 1,
+    IR_VARIES_IN_PATTERN = 1 << 2,  /* between blocks, and not by the same amount in every lane */
+    IR_VARIES_ERRATICALLY = 1 << 3, /* between blocks, and not steadily along the grid */
+    IR_VARIES_WITH_DATA = 1 << 4,   /* in device memory */
+    IR_VARIES_ANYHOW = (1 << 5) - 1,
+};
+
+struct ir_variation {
+    /* Instructions of one region run under the same varying conditions; 0 for none. */
+    uint32_t region;
+    uint8_t control, address; /* of whether it runs, and of where an access goes */
+};
+
 struct ir_instruction {
     enum ir_opcode opcode : 8;
     enum ir_type type : 8;
@@ -136,6 +152,7 @@ struct ir_instruction {
     ir_value guard; /* IR_NONE where every lane runs it */
     bool guard_is_negated;
     uint32_t origin; /* the front end's number for the source instruction */
+    struct ir_variation variation;
 };
 
 /* ---- Basic blocks and functions ---- */
@@ -204,6 +221,18 @@ struct ir_source {
     uint32_t offset;                     /* in machine code */
 };
 
+/* What a slice's addresses and branches depend on, beside the launch's shape. */
+struct ir_needs {
+    uint8_t *parameter_mask; /* 0xff for each byte of the parameters that they depend on */
+    uint32_t parameter_bytes;
+    bool reads_device;
+    bool polls;               /* a loop may wait for a write to global memory */
+    bool has_cursor;          /* an atomic hands out numbers */
+    bool has_queue;           /* and does so in a loop */
+    bool skips_code;          /* behind branches on data that decide on no access */
+    bool skips_global_writes; /* taking them not to overlap what it reads */
+};
+
 struct ir_kernel {
     struct ir_function *functions; /* the kernel's own comes first */
     uint32_t function_count;
@@ -219,6 +248,7 @@ struct ir_kernel {
 
     /* It is for launches whose clusters have several blocks. Set before lowering. */
     bool in_clusters;
+    struct ir_needs needs; /* zeroed unless only addresses matter */
 
     /* Puts in `arena` whatever of the result does not live as long as the module. */
     struct ir_source (*describe)(const struct ir_kernel *kernel, uint32_t origin,

@@ -69,6 +69,7 @@ struct site {
     struct ir_source source;
     uint32_t pattern; /* for warp_count */
     bool is_estimate, is_spill;
+    struct ir_variation variation;
 };
 
 /* What the machine needs of the code that is compiled for each set of vector instructions. */
@@ -82,6 +83,7 @@ struct vector_steps {
 struct executable {
     struct ir_kernel ir; /* all else is in its arena */
     const char *name;
+    uint32_t parameter_bytes;
     struct vector_steps steps;
     bool addresses_only;
     struct routine *routines; /* by function */

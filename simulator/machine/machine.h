@@ -186,8 +186,9 @@ struct run {
     /* From here on, and in all of traffic/, a whole cluster counts as one block. */
     uint32_t grid[3];
     struct sample sample; /* without blocks where the whole grid runs in order */
+    bool may_hide_work;   /* its code lets a few blocks, anywhere, do what the rest do not */
     uint64_t block_count, claim_size;
-    uint64_t instruction_budget; /* the launch's, and then the scouts' too */
+    uint64_t instruction_budget; /* the launch's with its overdraft, and then the scouts' too */
     struct traffic traffic;
     struct worker *workers;
     struct meter *meters; /* one for each worker */
@@ -259,6 +260,11 @@ static inline void path_enter(struct warp_state *state, const struct path *path)
 
 /* A thread's body: runs blocks of a struct run until none is left. */
 void *worker_main(void *argument);
+/* Counts what its unfinished blocks have done so far, as if they had ended. False if it has none.
+ */
+bool worker_cut_blocks_short(struct worker *worker);
+/* Whether any sector of the pages that it fetched was both read and written. */
+bool worker_reread_a_page(struct worker *worker);
 void worker_free(struct worker *worker);
 /* After a sample: runs the first warp of a few more blocks, until one fails. It counts nothing. */
 void worker_scout(struct worker *worker);

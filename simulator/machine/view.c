@@ -90,3 +90,16 @@ uint8_t *view_page(struct worker *worker, const struct view *view, uint64_t addr
     }
     return worker->recent_page + (address - start);
 }
+
+bool worker_reread_a_page(struct worker *worker)
+{
+    map_each (page, &worker->pages) {
+        uint64_t address;
+
+        memcpy(&address, page->key, sizeof address);
+        if (page->pointer &&
+            footprint_has_reread(view_find(worker, address)->footprint, address, PAGE_BYTES))
+            return true;
+    }
+    return false;
+}

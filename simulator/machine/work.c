@@ -31,14 +31,15 @@ void work_total(const struct run *run, double work[SIM_WORK_COUNT])
     for (unsigned i = 0; i < run->worker_count; i++)
         for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++)
             finished[stratum] += run->meters[i].finished[stratum];
-    if (run->sample.blocks)
+    bool is_scaled = run->sample.blocks && !run->result->has_queue && !run->result->was_cut_short;
+
+    if (is_scaled)
         sample_weigh(&run->sample, finished, weights);
     for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++) {
         if (!finished[stratum])
             continue;
 
-        double scale =
-            run->sample.blocks ? (double)weights[stratum] / (double)finished[stratum] : 1;
+        double scale = is_scaled ? (double)weights[stratum] / (double)finished[stratum] : 1;
 
         for (unsigned i = 0; i < run->worker_count; i++)
             for (unsigned kind = 0; kind < SIM_WORK_COUNT; kind++)

@@ -18,6 +18,7 @@
 #define POLLING_ROUNDS 4096
 /* After a failure, earlier blocks run on for this long, in case one of them fails too. */
 #define CHECKS_AFTER_STOP 1024
+#define SAVING_WHERE_BLOCKS_AGREE 4
 
 void worker_require(struct worker *worker, bool fits)
 {
@@ -73,14 +74,35 @@ void worker_check(struct worker *worker)
         worker_give_up(worker, SIM_OVER_BUDGET, "it ran past the budget of instructions");
 }
 
-/* A sample does not begin a block that is unlikely to end within the budget. */
-static bool can_afford_block(const struct worker *worker)
+static bool has_room_for_pages(const struct worker *worker)
 {
-    uint64_t budget = worker->run->instruction_budget;
-    uint64_t finished =
-        budget && worker->run->sample.blocks ? meter_blocks_finished(worker->meter) : 0;
+    const struct sim_memory_source *source = memory_source(worker->run->launch->memory);
 
-    return !finished || worker->waiting_blocks || worker->work + worker->work / finished <= budget;
+    return !source || worker->page_bytes < source->limit_bytes / 2;
+}
+
+/* Within a budget, a sample stops early where its blocks agree, and goes on where they may not. */
+static bool wants_block(const struct worker *worker)
+{
+    const struct run *run = worker->run;
+    uint64_t budget = run->launch->instruction_budget, turn = worker->next_ordinal;
+    uint64_t finished = budget && run->sample.blocks ? meter_blocks_finished(worker->meter) : 0;
+
+    if (!finished || worker->waiting_blocks || run->sample.blocks[turn].mirrors_previous)
+        return true;
+
+    uint64_t mean = worker->work / finished, after_two = worker->work + 2 * mean;
+    bool is_uneven = run->may_hide_work || worker->meter->saw_uneven_work;
+
+    /* A centre and two corners are the least that show a trend. */
+    if (turn < SAMPLE_BLOCKS_WITH_CORNERS)
+        return worker->work + (SAMPLE_BLOCKS_WITH_CORNERS - turn) * mean <= run->instruction_budget;
+    if (turn * run->cluster_blocks >= run->launch->sample_blocks &&
+        !(is_uneven && has_room_for_pages(worker)))
+        return false;
+    if (run->launch->uneven_blocks && !is_uneven && turn >= run->sample.covering_count)
+        budget /= SAVING_WHERE_BLOCKS_AGREE;
+    return after_two <= budget;
 }
 
 /* The cache model takes blocks in order, so threads must not run too far ahead of a slow one. */
@@ -104,8 +126,7 @@ static struct block *start_next_block(struct worker *worker)
         worker->next_ordinal = atomic_fetch_add(&run->next_ordinal, run->claim_size);
         worker->end_ordinal = worker->next_ordinal + run->claim_size;
     }
-    if (worker->next_ordinal >= MIN(run->block_count, run->stopped_ordinal) ||
-        !can_afford_block(worker))
+    if (worker->next_ordinal >= MIN(run->block_count, run->stopped_ordinal) || !wants_block(worker))
         return NULL;
     worker->work++; /* even an empty block takes time, and must be open to interruption */
     return block_start(worker, worker->next_ordinal++);
@@ -271,6 +292,27 @@ void *worker_main(void *argument)
 void worker_scout(struct worker *worker)
 {
     work_until_stopped(worker, run_scouts);
+}
+
+static void end_blocks(struct worker *worker)
+{
+    if (worker->block)
+        meter_pause_block(worker->meter, worker->block->metered);
+    while (worker->waiting_blocks) {
+        work_settle(worker, worker->waiting_blocks->visits,
+                    worker->waiting_blocks->metered->stratum);
+        worker_require(worker, meter_end_block(worker->meter, worker->waiting_blocks->metered));
+        retire_block(worker, &worker->waiting_blocks);
+    }
+    worker_require(worker, meter_flush(worker->meter));
+}
+
+bool worker_cut_blocks_short(struct worker *worker)
+{
+    bool has_any = worker->waiting_blocks;
+
+    work_until_stopped(worker, end_blocks);
+    return has_any;
 }
 
 void worker_free(struct worker *worker)

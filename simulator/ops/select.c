@@ -43,6 +43,7 @@ static void add_site(struct selector *selector, struct request_rule rule)
         .is_estimate =
             instruction->opcode == IR_FRAGMENT_LOAD || instruction->opcode == IR_FRAGMENT_STORE,
         .is_spill = instruction->flags & IR_SPILL,
+        .variation = instruction->variation,
     };
 
     selector->op->site = MIN(selector->op->site, executable->sites.count);

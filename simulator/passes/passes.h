@@ -17,11 +17,17 @@ bool simplify_function(struct ir_function *function);
 
 enum slice_goal {
     SLICE_RESULTS,   /* keep whatever has an effect */
-    SLICE_ADDRESSES, /* keep only what can reach an address or a branch */
+    SLICE_ADDRESSES, /* keep only what can reach an address, or decide whether it is used */
 };
 
 /* Turns what the goal does not need into IR_NOP, and accesses of unneeded data into counts. */
 bool slice_kernel(struct ir_kernel *kernel, enum slice_goal goal);
+
+/* For a slice of addresses: sets the kernel's needs. */
+bool find_needs(struct ir_kernel *kernel, uint32_t parameter_bytes);
+
+/* Sets each instruction's variation. */
+bool find_variation(struct ir_kernel *kernel);
 
 /* Addresses are mostly a scaled index plus a base. Makes one instruction of each such pair. */
 bool fuse_instructions(struct ir_function *function);

@@ -1,12 +1,13 @@
 /*
  * Finds the instructions that a launch needs. From those that it needs in any case, need flows
- * backwards through values and through memory. The order of instructions is ignored, which costs
+ * backwards through values, memory and branches. The order of instructions is ignored, which costs
  * little since each value is one live range.
  */
+#include "simulator/passes/branches.h"
 #include "simulator/passes/origins.h"
 #include "simulator/passes/passes.h"
 
-/* Each round follows need through one more store. After the last, all stores are needed. */
+/* Each round follows need through one more store or branch. After the last, all are needed. */
 #define MAX_ROUNDS 32
 #define STACK_WORD_BITS 4096
 
@@ -30,6 +31,8 @@ struct function_slice {
 
     ir_value *pending; /* needed values whose writers have yet to be told */
     size_t pending_count;
+
+    struct branches branches;
 };
 
 /* Memory that an instruction may touch, or that needed loads may read. */
@@ -45,6 +48,7 @@ struct slicer {
     enum slice_goal goal;
     struct function_slice *slices;
     struct region needed;
+    bool skips_code;
     uint64_t needed_words[STACK_WORD_BITS / 64];
     struct arena arena;
 };
@@ -250,6 +254,43 @@ static bool follow_memory(struct slicer *slicer, struct function_slice *slice, b
     return has_grown;
 }
 
+/* Returns whether any branch has become needed. */
+static bool follow_branches(struct slicer *slicer, struct function_slice *slice, bool takes_all)
+{
+    const struct ir_function *function = slice->function;
+    struct branches *branches = &slice->branches;
+    bool has_grown = false;
+
+    for (uint32_t at = 0; at < function->blocks.count; at++) {
+        const struct ir_block *block = &function->blocks.items[at];
+
+        branches->is_needed[at] |= takes_all;
+        for (uint32_t i = 0; i < block->instruction_count && !branches->has_work[at]; i++)
+            branches->has_work[at] = slice->needs[block->first_instruction + i] != NEED_NOTHING;
+    }
+    branches_follow_work(branches);
+    for (uint32_t at = 0; at < function->blocks.count; at++) {
+        const struct ir_block *block = &function->blocks.items[at];
+        uint32_t last = block->first_instruction + block->instruction_count - 1;
+
+        if (branches->is_needed[at] && block->target_count && slice->needs[last] != NEED_ALL) {
+            need_instruction(slicer, slice, last, NEED_ALL);
+            has_grown = true;
+        }
+    }
+    follow_values(slicer, slice);
+    return has_grown;
+}
+
+/* These are needed if they are reached, and are no reason to reach them. */
+static bool only_steers(const struct ir_instruction *instruction)
+{
+    enum ir_opcode opcode = instruction->opcode;
+
+    return opcode == IR_CONTINUE || opcode == IR_BRANCH || opcode == IR_SWITCH ||
+           opcode == IR_RECONVERGE || opcode == IR_YIELD;
+}
+
 /* The least that an instruction needs, whatever becomes of its results. */
 static enum need initial_need(enum slice_goal goal, const struct ir_instruction *instruction)
 {
@@ -265,7 +306,7 @@ static enum need initial_need(enum slice_goal goal, const struct ir_instruction 
             return NEED_ALL;
         return instruction->flags & IR_UNCOUNTED ? NEED_NOTHING : NEED_ADDRESS;
     default:
-        return NEED_ALL;
+        return goal == SLICE_ADDRESSES && only_steers(instruction) ? NEED_NOTHING : NEED_ALL;
     }
 }
 
@@ -284,7 +325,8 @@ static bool start_slice(struct slicer *slicer, struct function_slice *slice,
         .links = arena_new(arena, struct link, function->operands.count + 1),
         .pending = arena_new(arena, ir_value, function->values.count + 1),
     };
-    if (arena->failed)
+    if (arena->failed ||
+        (slicer->goal == SLICE_ADDRESSES && !branches_start(&slice->branches, function, arena)))
         return false;
     for (uint32_t i = 0; i < function->instructions.count; i++) {
         const struct ir_instruction *instruction = &function->instructions.items[i];
@@ -361,22 +403,56 @@ static void cut(const struct slicer *slicer, const struct function_slice *slice)
             recount(function, block);
 }
 
+static void cut_branches(struct slicer *slicer, struct function_slice *slice)
+{
+    slicer->skips_code |= branches_cut(&slice->branches);
+    for (uint32_t i = 0; i < slice->function->instructions.count; i++) {
+        const struct ir_instruction *instruction = &slice->function->instructions.items[i];
+
+        if (instruction->opcode == IR_NOP)
+            slice->needs[i] = NEED_NOTHING;
+        else if (only_steers(instruction))
+            need_instruction(slicer, slice, i, NEED_ALL);
+    }
+    follow_values(slicer, slice);
+}
+
+static void follow_need(struct slicer *slicer, bool through_branches)
+{
+    bool has_grown = true;
+
+    for (unsigned round = 0; has_grown; round++) {
+        has_grown = false;
+        for (uint32_t i = 0; i < slicer->kernel->function_count; i++) {
+            has_grown |= follow_memory(slicer, &slicer->slices[i], round == MAX_ROUNDS);
+            if (through_branches)
+                has_grown |= follow_branches(slicer, &slicer->slices[i], round == MAX_ROUNDS);
+        }
+    }
+}
+
 bool slice_kernel(struct ir_kernel *kernel, enum slice_goal goal)
 {
     struct slicer slicer = {kernel, goal};
     bool fits =
         (slicer.slices = arena_new(&slicer.arena, struct function_slice, kernel->function_count));
-    bool has_grown = goal == SLICE_ADDRESSES;
 
     for (uint32_t i = 0; fits && i < kernel->function_count; i++)
         fits = start_slice(&slicer, &slicer.slices[i], &kernel->functions[i]);
-    for (unsigned round = 0; fits && has_grown; round++) {
-        has_grown = false;
+    if (fits && goal == SLICE_ADDRESSES) {
+        follow_need(&slicer, true);
         for (uint32_t i = 0; i < kernel->function_count; i++)
-            has_grown |= follow_memory(&slicer, &slicer.slices[i], round == MAX_ROUNDS);
+            fits &= branches_keep_known(&slicer.slices[i].branches, slicer.slices[i].is_needed);
+        follow_need(&slicer, true);
+        for (uint32_t i = 0; i < kernel->function_count; i++)
+            cut_branches(&slicer, &slicer.slices[i]);
+        follow_need(&slicer, false);
+        kernel->needs.skips_code = slicer.skips_code;
     }
     for (uint32_t i = 0; fits && i < kernel->function_count; i++)
         cut(&slicer, &slicer.slices[i]);
+    for (uint32_t i = 0; slicer.slices && i < kernel->function_count; i++)
+        control_flow_free(&slicer.slices[i].branches.flow);
     arena_free(&slicer.arena);
     return fits;
 }

@@ -10,6 +10,7 @@ static enum ir_space space_of(enum isa_opcode opcode)
     case OP_LDG:
     case OP_STG:
     case OP_ATOMG:
+    case OP_RED: /* for a generic address, ptxas takes ATOM */
         return IR_GLOBAL;
     case OP_LDS:
     case OP_STS:

@@ -59,3 +59,17 @@ struct distinct_sectors footprint_count(const struct footprint *footprint)
     return (struct distinct_sectors){(double)touched, (double)read, (double)written,
                                      (double)fetched};
 }
+
+bool footprint_has_reread(const struct footprint *footprint, uint64_t address, uint64_t bytes)
+{
+    uint64_t start = address - footprint->origin, word_bytes = WORD_SECTORS * SECTOR_BYTES;
+    uint64_t end = MIN(DIVIDE_UP(start + bytes, word_bytes), footprint->chunk_count * CHUNK_WORDS);
+
+    for (uint64_t at = start / word_bytes; at < end; at++) {
+        const struct footprint_chunk *chunk = footprint->chunks[at / CHUNK_WORDS];
+
+        if (chunk && chunk->words[at % CHUNK_WORDS].read & chunk->words[at % CHUNK_WORDS].written)
+            return true;
+    }
+    return false;
+}

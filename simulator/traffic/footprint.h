@@ -68,3 +68,5 @@ struct footprint footprint_describe(uint64_t base, uint64_t bytes, bool in_host_
 /* Adds another thread's footprint of the same allocation. `sum` may come to share its chunks. */
 void footprint_merge(struct footprint *sum, const struct footprint *part);
 struct distinct_sectors footprint_count(const struct footprint *footprint);
+/* Whether a sector in or near these bytes was both read and written. */
+bool footprint_has_reread(const struct footprint *footprint, uint64_t address, uint64_t bytes);

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* A sample within a budget may stop long before its last block. */
+#define TURNS_LIKELY_TO_RUN 32
+
 static enum dram_coverage choose_coverage(const struct traffic *traffic)
 {
     if (!traffic->sample)
@@ -11,7 +14,8 @@ static enum dram_coverage choose_coverage(const struct traffic *traffic)
 
 static bool open_witnesses(struct traffic *traffic)
 {
-    uint64_t turns = traffic->sample ? traffic->sample->count : grid_blocks(traffic->grid);
+    uint64_t turns = traffic->sample ? MIN(traffic->sample->count, TURNS_LIKELY_TO_RUN)
+                                     : grid_blocks(traffic->grid);
     bool fits = (traffic->witnesses = calloc(WITNESSES, sizeof *traffic->witnesses)) != NULL;
 
     for (unsigned i = 0; fits && i < WITNESSES; i++)
@@ -32,7 +36,11 @@ bool traffic_open(struct traffic *traffic)
     };
 
     traffic->model = dram_create(&launch, choose_coverage(traffic));
-    return traffic->model && (!traffic->has_witnesses || open_witnesses(traffic));
+    if (traffic->sample)
+        traffic->sampled =
+            calloc(MIN(traffic->sample->count, MAX_COMPARED_BLOCKS), sizeof *traffic->sampled);
+    return traffic->model && (traffic->sampled || !traffic->sample) &&
+           (!traffic->has_witnesses || open_witnesses(traffic));
 }
 
 void traffic_close(struct traffic *traffic)
@@ -41,6 +49,7 @@ void traffic_close(struct traffic *traffic)
     for (unsigned i = 0; traffic->witnesses && i < WITNESSES; i++)
         witness_close(&traffic->witnesses[i]);
     free(traffic->witnesses);
+    free(traffic->sampled);
     free(traffic->rules);
 }
 
@@ -112,6 +121,7 @@ bool meter_begin_block(struct meter *meter, struct metered_block *block, const u
     block->witness = call_witness(meter, turn);
     block->writer = traffic->blocks_communicate ? 0 : turn;
     if (traffic->sample) {
+        block->turn = turn;
         block->stratum = traffic->sample->blocks[turn].stratum;
         memset(block->counts, 0, traffic->site_count * sizeof *block->counts);
     }
@@ -149,12 +159,31 @@ static struct sim_counts *stratum_counts(struct meter *meter, unsigned stratum)
     return meter->counts[stratum];
 }
 
+static void keep_totals(struct meter *meter, const struct metered_block *block)
+{
+    const struct traffic *traffic = meter->traffic;
+    struct block_totals *first = traffic->sampled, *own = &traffic->sampled[block->turn];
+    bool is_inside =
+        block->stratum == traffic->sample->blocks->stratum || block->stratum == SAMPLE_ENDS;
+
+    for (size_t site = 0; site < traffic->site_count; site++)
+        if (block->counts[site].requests)
+            counts_add(&own->of[traffic->rules[site].traffic], &block->counts[site]);
+    own->has_run = true;
+    for (unsigned kind = 0; is_inside && traffic->thread_count == 1 && kind < SIM_TRAFFIC_COUNT;
+         kind++)
+        meter->saw_uneven_work |= own->of[kind].requests != first->of[kind].requests ||
+                                  own->of[kind].conflicts != first->of[kind].conflicts;
+}
+
 bool meter_end_block(struct meter *meter, struct metered_block *block)
 {
     meter_pause_block(meter, block);
     if (!block->is_scout) {
         for (size_t site = 0; block->counts && site < meter->traffic->site_count; site++)
             counts_add(&stratum_counts(meter, block->stratum)[site], &block->counts[site]);
+        if (block->counts && block->turn < MAX_COMPARED_BLOCKS)
+            keep_totals(meter, block);
         meter->finished[block->stratum]++;
     }
     return dram_end_block(meter->feed, &block->trace);

@@ -4,11 +4,14 @@
 
 #include "simulator/traffic/dram.h"
 #include "simulator/traffic/footprint.h"
-#include "simulator/traffic/sample.h"
+#include "simulator/traffic/margins.h"
 #include "simulator/traffic/tally.h"
 #include "simulator/traffic/witness.h"
 
-/* The caller fills in all but the last two. */
+/* Accesses that make no request, such as a texture's, have these two sites after the others. */
+enum { BULK_READS, BULK_WRITES, BULK_SITES };
+
+/* The caller fills in all but the last three. */
 struct traffic {
     uint32_t grid[3], block_warps;
     uint64_t resident_blocks; /* on the whole GPU */
@@ -18,11 +21,13 @@ struct traffic {
     request_pricer *price;
     const struct sample *sample; /* NULL where the whole grid runs in order */
     unsigned thread_count;
-    bool blocks_communicate; /* so one may read what another has just written */
+    bool blocks_communicate;    /* so one may read what another has just written */
+    bool has_cursor, has_queue; /* see struct ir_needs */
     bool has_witnesses;
 
     struct dram_model *model;
-    struct witness *witnesses; /* WITNESSES of them, or NULL */
+    struct block_totals *sampled; /* by turn, up to MAX_COMPARED_BLOCKS */
+    struct witness *witnesses;    /* WITNESSES of them, or NULL */
 };
 
 /* False without memory; close it either way. */
@@ -42,6 +47,7 @@ struct meter {
     struct dram_feed *feed;
     struct metered_block *blocks; /* all that it has made */
 
+    bool saw_uneven_work; /* among the sampled blocks of the grid's inside */
     uint64_t finished[SAMPLE_STRATA];
     struct sim_counts *counts[SAMPLE_STRATA]; /* by site; all in the first unless sampled */
 };
@@ -50,6 +56,7 @@ struct meter {
 struct metered_block {
     struct trace trace;
     uint64_t writer; /* whose writes it can read back at no cost */
+    uint64_t turn;
     uint32_t stratum;
     bool is_scout;
     struct witness *witness; /* NULL unless it is one */

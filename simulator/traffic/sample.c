@@ -4,6 +4,8 @@
 
 #include "base/macros.h"
 
+#define SMALLEST_WITH_ENDS 16
+
 enum part { FIRST, INNER, LAST, PARTS };
 
 static enum part stratum_part(unsigned stratum, unsigned dimension)
@@ -29,14 +31,56 @@ static uint64_t common_divisor(uint64_t a, uint64_t b)
     return a;
 }
 
-/* Steps of the golden ratio spread evenly, and a step coprime to the size visits every block. */
-static uint64_t spreading_step(uint64_t size)
-{
-    uint64_t step = (unsigned __int128)size * 0x9e3779b97f4a7c15 >> 64;
+/* A walk over a stratum, whose blocks are numbered row by row. */
+struct walk {
+    uint64_t size, centre;
+    uint64_t skipped; /* 1 where its two ends are a stratum of their own */
+    uint64_t pairs, pair, step;
+    uint64_t taken;
+};
 
-    while (common_divisor(size, step) > 1)
+/* Irrational steps spread evenly both ways, and a step coprime to the size visits every pair. */
+static uint64_t spreading_step(uint64_t pairs, uint64_t row)
+{
+    const double golden = 0.6180339887498949, plastic = 0.7548776662466927;
+    uint64_t rows = pairs / row;
+    uint64_t step =
+        rows ? (uint64_t)(golden * (double)row) + row * (uint64_t)(plastic * (double)rows)
+             : (uint64_t)(golden * (double)pairs);
+
+    while (pairs && common_divisor(pairs, step) > 1)
         step++;
     return step;
+}
+
+static struct walk measure_stratum(const uint32_t grid[3], unsigned stratum)
+{
+    struct walk walk = {.size = 1};
+
+    for (unsigned dimension = 0; dimension < 3; dimension++) {
+        uint32_t extent = part_size(stratum_part(stratum, dimension), grid[dimension]);
+
+        walk.centre += walk.size * (extent / 2);
+        walk.size *= extent;
+    }
+    return walk;
+}
+
+static uint64_t mirror_of(const struct walk *walk, uint64_t position)
+{
+    return walk->size - 1 - position;
+}
+
+/* It starts at the centre's pair, and so comes to that last. */
+static void start_walk(struct walk *walk, const uint32_t grid[3], unsigned stratum)
+{
+    uint64_t row = 1;
+
+    for (unsigned dimension = 0; dimension < 3 && row <= 1; dimension++)
+        row = part_size(stratum_part(stratum, dimension), grid[dimension]);
+    walk->pairs = walk->size / 2 - walk->skipped;
+    walk->pair = MIN(walk->centre, mirror_of(walk, walk->centre)) - walk->skipped;
+    walk->step = spreading_step(walk->pairs, MAX(row, 1));
 }
 
 static struct sampled_block locate(const uint32_t grid[3], unsigned stratum, uint64_t position)
@@ -57,16 +101,24 @@ static struct sampled_block locate(const uint32_t grid[3], unsigned stratum, uin
     return block;
 }
 
+struct chooser {
+    struct sample *sample;
+    const uint32_t *grid;
+    uint64_t wanted;
+    struct walk walks[SAMPLE_ENDS];
+};
+
 /* The stratum whose samples each stand for the most blocks; unsampled ones come first. */
-static unsigned neediest(const uint64_t *sizes, const uint64_t *taken)
+static unsigned neediest(const struct chooser *chooser)
 {
     unsigned best = 0;
     double greatest = 0;
 
-    for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++) {
-        double need = sizes[stratum] / (taken[stratum] ? (double)taken[stratum] : 0x1p-64);
+    for (unsigned stratum = 0; stratum < SAMPLE_ENDS; stratum++) {
+        uint64_t size = chooser->sample->sizes[stratum], taken = chooser->walks[stratum].taken;
+        double need = (double)size / (taken ? (double)taken : 0x1p-64);
 
-        if (taken[stratum] < sizes[stratum] && need > greatest) {
+        if (taken < size && need > greatest) {
             greatest = need;
             best = stratum;
         }
@@ -74,38 +126,87 @@ static unsigned neediest(const uint64_t *sizes, const uint64_t *taken)
     return best;
 }
 
+static void add_block(struct chooser *chooser, struct sampled_block block)
+{
+    if (chooser->sample->count < chooser->wanted)
+        chooser->sample->blocks[chooser->sample->count++] = block;
+}
+
+static void add_pair(struct chooser *chooser, unsigned stratum, uint64_t position, unsigned label)
+{
+    struct sampled_block block = locate(chooser->grid, stratum, position);
+    struct sampled_block mirror =
+        locate(chooser->grid, stratum, mirror_of(&chooser->walks[stratum], position));
+
+    block.stratum = mirror.stratum = label;
+    mirror.mirrors_previous = true;
+    add_block(chooser, block);
+    add_block(chooser, mirror);
+}
+
+static void take_from(struct chooser *chooser, unsigned stratum)
+{
+    struct walk *walk = &chooser->walks[stratum];
+    uint64_t left = chooser->sample->sizes[stratum] - walk->taken;
+    /* Half a pair would tilt the sample, and the centre's mirror does not. */
+    bool ends_sample = chooser->sample->count + 1 == chooser->wanted && left % 2 == 1;
+
+    if (!walk->taken || left == 1 || ends_sample) {
+        uint64_t position = walk->taken++ ? mirror_of(walk, walk->centre) : walk->centre;
+
+        add_block(chooser, locate(chooser->grid, stratum, position));
+        return;
+    }
+    walk->pair = (walk->pair + walk->step) % walk->pairs;
+    walk->taken += 2;
+    add_pair(chooser, stratum, walk->skipped + walk->pair, stratum);
+}
+
+/* The two far corners come early, as they show how far the grid's addresses reach. */
+static void cover_strata(struct chooser *chooser, unsigned largest)
+{
+    const uint64_t *sizes = chooser->sample->sizes;
+    unsigned last_corner = SAMPLE_ENDS - 1;
+
+    while (!sizes[last_corner])
+        last_corner--;
+    take_from(chooser, largest);
+    if (!chooser->walks[last_corner].taken)
+        take_from(chooser, last_corner);
+    if (!chooser->walks[0].taken)
+        take_from(chooser, 0);
+    while (!chooser->walks[neediest(chooser)].taken)
+        take_from(chooser, neediest(chooser));
+    if (sizes[SAMPLE_ENDS])
+        add_pair(chooser, largest, 0, SAMPLE_ENDS);
+}
+
 bool sample_choose(struct sample *sample, const uint32_t grid[3], uint64_t count)
 {
-    uint64_t taken[SAMPLE_STRATA] = {0}, positions[SAMPLE_STRATA], steps[SAMPLE_STRATA];
-    unsigned last_corner = 0;
+    uint64_t blocks = (uint64_t)grid[0] * grid[1] * grid[2];
+    struct chooser chooser = {sample, grid, MIN(MIN(count, SAMPLE_MAX_BLOCKS), blocks)};
 
-    for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++) {
-        uint64_t size = 1;
-
-        for (unsigned dimension = 0; dimension < 3; dimension++)
-            size *= part_size(stratum_part(stratum, dimension), grid[dimension]);
-        sample->sizes[stratum] = size;
-        positions[stratum] = size / 2;
-        steps[stratum] = size ? spreading_step(size) : 0;
-        last_corner = size ? stratum : last_corner;
+    *sample = (struct sample){calloc(chooser.wanted, sizeof *sample->blocks)};
+    if (!sample->blocks)
+        return false;
+    for (unsigned stratum = 0; stratum < SAMPLE_ENDS; stratum++) {
+        chooser.walks[stratum] = measure_stratum(grid, stratum);
+        sample->sizes[stratum] = chooser.walks[stratum].size;
     }
-    sample->count = MIN(MIN(count, SAMPLE_MAX_BLOCKS), (uint64_t)grid[0] * grid[1] * grid[2]);
-    sample->blocks = calloc(sample->count, sizeof *sample->blocks);
-    for (uint64_t i = 0; sample->blocks && i < sample->count; i++) {
-        unsigned stratum = neediest(sample->sizes, taken);
 
-        /* The two far corners come early, as they show how far the grid's addresses reach. */
-        if (i > 0 && !taken[last_corner])
-            stratum = last_corner;
-        else if (i > 0 && !taken[0])
-            stratum = 0;
-        sample->blocks[i] = locate(grid, stratum, positions[stratum]);
-        positions[stratum] += steps[stratum];
-        if (positions[stratum] >= sample->sizes[stratum])
-            positions[stratum] -= sample->sizes[stratum];
-        taken[stratum]++;
+    unsigned largest = neediest(&chooser);
+
+    if (sample->sizes[largest] >= SMALLEST_WITH_ENDS) {
+        chooser.walks[largest].skipped = 1;
+        sample->sizes[largest] -= sample->sizes[SAMPLE_ENDS] = 2;
     }
-    return sample->blocks != NULL;
+    for (unsigned stratum = 0; stratum < SAMPLE_ENDS; stratum++)
+        start_walk(&chooser.walks[stratum], grid, stratum);
+    cover_strata(&chooser, largest);
+    sample->covering_count = sample->count;
+    while (sample->count < chooser.wanted)
+        take_from(&chooser, neediest(&chooser));
+    return true;
 }
 
 void sample_weigh(const struct sample *sample, const uint64_t run[SAMPLE_STRATA],

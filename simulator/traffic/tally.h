@@ -27,6 +27,11 @@ struct worst_request {
     int64_t stride_bytes;
 };
 
+static inline unsigned worst_request_lanes(struct worst_request worst)
+{
+    return worst.cost & 0xff;
+}
+
 /* One site's requests on one thread. */
 struct tally {
     uint64_t key; /* the pattern's version and the base's phase, for which `cost` holds */

@@ -1,6 +1,7 @@
 #include "simulator/traffic/totals.h"
 
 #include <math.h>
+#include <string.h>
 
 struct totalling {
     const struct traffic *traffic;
@@ -30,10 +31,11 @@ static void weigh_strata(struct totalling *run)
         for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++)
             run->finished[stratum] += run->meters[i].finished[stratum];
     }
-    if (run->traffic->sample)
+    /* The blocks of a sample empty a queue that all of the grid's would share. */
+    if (run->traffic->sample && !run->traffic->has_queue)
         sample_weigh(run->traffic->sample, run->finished, run->weights);
     else
-        run->weights[0] = run->finished[0];
+        memcpy(run->weights, run->finished, sizeof run->weights);
 }
 
 static struct sim_counts total_counts(const struct totalling *run, size_t site)
@@ -78,7 +80,9 @@ static struct site_totals total_site(const struct totalling *run, size_t site)
 static void add_footprint(struct totalling *run, const struct footprint *footprint)
 {
     struct distinct_sectors seen = footprint_count(footprint);
-    double growth = (double)grid_blocks(run->traffic->grid) / (double)run->blocks_run;
+    double growth = run->traffic->has_queue
+                        ? 1
+                        : (double)grid_blocks(run->traffic->grid) / (double)run->blocks_run;
     uint64_t end = footprint->base + footprint->bytes;
     uint64_t sectors = DIVIDE_UP(end, SECTOR_BYTES) - footprint->base / SECTOR_BYTES;
 
@@ -172,7 +176,10 @@ static bool total_dram(const struct totalling *run, struct site_totals *sites,
         return dram_conclude_grid(run->traffic->model, run->seen, dram, outcomes);
     if (!dram_conclude_sample(run->traffic->model, dram, outcomes))
         return false;
-    if (dram->doubt == SIM_BLOCKS_TOO_LONG)
+    /* Where a cursor leads depends on all the blocks before, so there is no pattern to follow. */
+    if (run->traffic->has_cursor)
+        dram->doubt = SIM_UNPREDICTABLE;
+    if (dram->doubt == SIM_BLOCKS_TOO_LONG || run->traffic->has_cursor)
         bound_by_requests(run, sites, dram);
     keep_possible(run, dram);
     return true;

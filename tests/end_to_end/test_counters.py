@@ -28,7 +28,7 @@ class Sampling(collector_case.Case):
         self.assertEqual(done.stdout, "206\n")
         self.assertEqual(
             self.counters(),
-            [("strided", 0, 62), ("strided", 0, 93)] + [("strided", n, 62) for n in (4, 16, 64)],
+            [("strided", 0, 62), ("strided", 0, 93)] + [("strided", n, 62) for n in (3, 13, 62)],
         )
         self.assertEqual(self.timings(), {TRACED: 97, UNDER_COUNTERS: 5})
         self.assertEqual(self.query("SELECT count(DISTINCT stream) FROM launch"), [(1,)])
@@ -60,7 +60,7 @@ class Sampling(collector_case.Case):
                 self.play("launch strided 1 6 launch plain 1 2 print", *behaviours)
                 self.assertEqual(self.timings(), {TRACED: 5, UNDER_COUNTERS: 3})
                 self.assertEqual(
-                    self.counters(), [("plain", 0, 0), ("strided", 0, 31), ("strided", 4, 31)]
+                    self.counters(), [("plain", 0, 0), ("strided", 0, 31), ("strided", 3, 31)]
                 )
                 self.assertEqual((self.losses(), self.notes()), ((0, 0), []))
 
@@ -129,7 +129,7 @@ class Sampling(collector_case.Case):
     def test_a_sampled_launch_that_fails(self):
         done = self.play("launch plain 1 2 launch strided 1 5 print", "fail-launch=3")
         self.assertEqual(done.stdout, "launch failed: 701\n6\n")
-        self.assertEqual(self.counters(), [("plain", 0, 0), ("strided", 4, 31)])
+        self.assertEqual(self.counters(), [("plain", 0, 0), ("strided", 3, 31)])
         self.assertEqual(self.timings(), {TRACED: 4, UNDER_COUNTERS: 2})
 
     def test_counters_of_several_kernels_are_discarded(self):
@@ -153,7 +153,7 @@ class Concurrency(collector_case.Case):
         self.assertEqual(done.stdout, f"{8 * (50 + 10)}\n")
         self.assertEqual(self.timings(), {TRACED: 8 * 54 - 12, UNDER_COUNTERS: 4 + 2 * 4})
         self.assertEqual(self.launches_by("nvtx_range"), {"work": 8 * 54})
-        self.assertEqual(self.counters()[-4:], [("strided", n, 31) for n in (0, 4, 16, 64)])
+        self.assertEqual(self.counters()[-4:], [("strided", n, 31) for n in (0, 3, 13, 62)])
 
     def test_several_gpus_and_contexts(self):
         work = "module WIDE launch strided 1 5"
@@ -164,7 +164,7 @@ class Concurrency(collector_case.Case):
             begin="",
         )
         self.assertEqual(self.launches_by("device"), {0: 5, 1: 20})
-        self.assertEqual(self.counters(), [("strided", 0, 31)] * 5 + [("strided", 4, 31)] * 5)
+        self.assertEqual(self.counters(), [("strided", 0, 31)] * 5 + [("strided", 3, 31)] * 5)
 
     def test_ranks_are_only_traced_by_default(self):
         self.play("launch strided 1 2", env={"RANK": "1", "LOCAL_RANK": "1", "WORLD_SIZE": "2"})

@@ -98,7 +98,7 @@ class Samples(harness.Case):
 
     def test_unpredictable_addresses_give_a_range_and_no_percentage(self):
         program = harness.nvcc_for_double(PROGRAMS / "rows.cu", "-lineinfo")
-        self.on_double(program, behaviours=DENIED)
+        self.on_double(program, behaviours=DENIED, flags=["--sample-blocks", 32])
         metrics = self.kernel(self.report(), "pick")["metrics"]
         self.assertLess(metrics["dram_read_bytes"]["low"], 4 * MIB)
         self.assertGreaterEqual(metrics["dram_read_bytes"]["high"], 8 * MIB)

@@ -96,7 +96,7 @@ class Crashes(collector_case.Case):
                 done = self.play(text, "wild-names", begin=f"context 0 {load} WIDE")
                 self.assertEqual(done.stdout, "6\n")
                 self.assertEqual(
-                    self.counters(), [("strided", 0, 1), ("strided", 0, 31), ("strided", 4, 31)]
+                    self.counters(), [("strided", 0, 1), ("strided", 0, 31), ("strided", 3, 31)]
                 )
                 self.assertEqual(self.notes(), [])
 

@@ -59,7 +59,7 @@ class BesideAGpu(harness.Case):
             ("l2_read_sectors", read_bytes / 32),
             ("footprint_write_bytes", written_bytes),
         ]:
-            self.assertEqual(kernel["metrics"][metric]["bound"], "estimate")
+            self.assertNotEqual(kernel["metrics"][metric].get("bound"), "at_least")
             self.assertAlmostEqual(kernel["metrics"][metric]["value"] / expected, 1, delta=0.02)
 
     def test_tensor_copies_have_dram_traffic(self):

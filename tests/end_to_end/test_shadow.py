@@ -9,10 +9,6 @@ import harness
 INPUTS = harness.PROGRAMS / "shadow"
 MINUTES = {"WARPSTAT_BUDGET_MS": "600000", "WARPSTAT_DEADLINE_MS": "300000"}
 DENIED = ("deny-counters", "audit-memory", "journal=events")
-SPIN = (
-    "st.volatile.shared.u32 [tile], %r2;"
-    "{ .reg .pred odd; setp.ne.u32 odd, %r2, 1; @odd bra again; } ret;"
-)
 WARPS = 512  # in each launch of kernels.cu
 
 
@@ -251,25 +247,25 @@ class Failures(Shadow):
         self.assertEqual(alone.stdout.split()[0], "700")
 
     def test_the_runs_budget_is_a_count(self):
-        spin = self.strided()
-        spin.write_text(spin.read_text().replace("ret;", "again: add.u32 %r2, %r2, 2;" + SPIN))
-        launches = [f"launch strided {blocks} 1 32 0 i1 b4096" for blocks in range(1, 13)]
-        report = self.shadowed(
-            script(), f"load data {spin}", *launches, behaviours=["skip-kernels"]
-        )
-        causes = [self.missing(k) for k in sorted(report["kernels"], key=lambda k: k["grid"])]
-        self.assertEqual(causes, ["shadow-too-long"] * 10 + ["shadow-run-budget"] * 2)
+        report = self.shadowed(kernels(), "endless", 12, behaviours=["skip-kernels"])
+        endless = [k for k in report["kernels"] if k["name"].startswith("endless")]
+        causes = [self.missing(k) for k in sorted(endless, key=lambda k: k["grid"])]
+        self.assertEqual(causes, [None] * 10 + ["shadow-run-budget"] * 2)
 
-    def test_an_endless_loop(self):
-        self.assert_costs_one_note("endless", "endless", "shadow-too-long")
+    def test_an_endless_loop_gives_a_lower_bound(self):
+        report = self.shadowed(kernels(), "endless", behaviours=["skip-kernels"])
+        for kernel in (k for k in report["kernels"] if k["name"].startswith("endless")):
+            figure = kernel["metrics"]["global_store_sectors"]
+            self.assertEqual((figure["bound"], figure["cause"]), ("at_least", "shadow-too-long"))
+            self.assertGreater(figure["value"], 100_000)
 
     def test_a_block_that_waits_for_an_unsampled_one(self):
-        report = self.shadowed(kernels(), "chain")
+        report = self.shadowed(kernels(), "chain", flags=["--sample-blocks", "32"])
         self.assertEqual(self.missing(report["kernels"][0]), "shadow-waits")
         self.assertEqual(self.done.stdout, "0 0\n")
 
-    def test_sampling_the_whole_grid_ends_that_wait(self):
-        report = self.shadowed(kernels(), "chain", flags=["--sample-blocks", "256"])
+    def test_by_default_the_sample_grows_to_end_that_wait(self):
+        report = self.shadowed(kernels(), "chain")
         figure = report["kernels"][0]["metrics"]["global_store_sectors"]
         self.assertEqual(figure, {"value": WARPS, "source": "simulated"})
 
@@ -290,7 +286,7 @@ class Failures(Shadow):
         self.assertLessEqual(self.events().count("tool cuMemcpyDtoHAsync_v2"), 1)
         # On a busy machine, the wait for an idle device can miss the deadline first.
         for kernel in report["kernels"]:
-            self.assertIn(self.missing(kernel), ["shadow-timed-out", "device-not-idle"])
+            self.assertIn(self.missing(kernel), ["shadow-timed-out", "shadow-needs-data"])
 
 
 class Activity(Shadow):

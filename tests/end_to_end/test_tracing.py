@@ -135,7 +135,9 @@ class Identity(collector_case.Case):
                     begin=f"context 0 {load} WIDE {load} NARROW",
                 )
                 self.assertEqual(self.launches_by_shared_bytes(), {4096: 3, 256: 4})
-                self.assertEqual(self.counters(), [("strided", 0, 1), ("strided", 0, 31)])
+                self.assertEqual(
+                    self.counters(), [("strided", 0, 1), ("strided", 0, 31), ("strided", 3, 1)]
+                )
 
     def test_the_same_code_in_two_modules_is_one_kernel(self):
         self.trace("launch plain 1 2 module NARROW launch plain 1 3")
@@ -251,4 +253,4 @@ class Workloads(collector_case.Case):
         done = self.on_double(python, *program, behaviours=["quick-host"])
         self.assertEqual(done.stdout, "10\n")
         self.assertEqual(self.timings(), {TRACED: 3, UNDER_COUNTERS: 2})
-        self.assertEqual(self.counters(), [("strided", 0, 62), ("strided", 4, 62)])
+        self.assertEqual(self.counters(), [("strided", 0, 62), ("strided", 3, 62)])

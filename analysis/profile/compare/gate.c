@@ -129,7 +129,8 @@ static bool sample_alone_breaches(const struct rule *rule, const struct version 
     struct figure after = version_figure(version, rule->metric);
     double seen = after.value * variants_shared_sample(baseline->variant, version->variant);
 
-    return rule->above && before.source == SOURCE_SIMULATED && !figure_has_range(before) &&
+    return rule->above && before.source == SOURCE_SIMULATED &&
+           (!figure_has_range(before) || cause_may_hide_work(before.cause)) &&
            before.bound != BOUND_AT_LEAST && seen > before.value &&
            breaches(rule, change_between(rule, before.value, seen));
 }

@@ -39,10 +39,14 @@ struct range range_possible(const struct variant *variant, enum metric metric, s
     bool is_sampled = figure.source == SOURCE_SIMULATED && figure.bound != BOUND_EXACT &&
                       variant->launches && variant->launches->skipped_blocks;
 
-    if (!is_sampled || figure_has_range(figure))
+    bool is_open = cause_may_hide_work(figure.cause);
+
+    if (!is_open && (!is_sampled || figure_has_range(figure)))
         return range_stated(figure);
     if (figure.value == 0 && is_ruled_out(variant, metric))
         return (struct range){0, 0};
+    if (is_open && figure_has_range(figure))
+        return (struct range){figure.low, INFINITY};
     /* At worst, one block of the sample stood for the whole grid. */
     return (struct range){figure.value / launches_blocks(variant->launches), INFINITY};
 }

@@ -103,11 +103,11 @@ void shapes_explain(uint32_t shape_id, enum cause cause)
     recorder_add_sample(&sample);
 }
 
-void shapes_add_counters(uint32_t shape_id, uint64_t ordinal, const struct figures *figures)
+uint32_t shapes_add_counters(uint32_t shape_id, uint64_t ordinal, const struct figures *figures)
 {
     if (!shape_id)
-        return;
+        return 0;
     mark_explained(shape_id);
-    recorder_add_sample(&(struct sample_record){
+    return recorder_add_sample(&(struct sample_record){
         .shape_id = shape_id, .source = SOURCE_MEASURED, .ordinal = ordinal, .figures = *figures});
 }

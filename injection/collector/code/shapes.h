@@ -12,5 +12,5 @@ uint32_t shapes_find(const struct kernel *kernel, const struct device *device,
 /* Records why the shape has no counters, unless it has some, or a cause already. */
 void shapes_explain(uint32_t shape_id, enum cause cause);
 
-/* Records the counters of one launch. */
-void shapes_add_counters(uint32_t shape_id, uint64_t ordinal, const struct figures *figures);
+/* Records the counters of one launch, and returns the sample's id. */
+uint32_t shapes_add_counters(uint32_t shape_id, uint64_t ordinal, const struct figures *figures);

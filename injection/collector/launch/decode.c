@@ -57,3 +57,49 @@ bool decode_launch(CUpti_CallbackId id, const CUpti_CallbackData *data, struct l
                               id == CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz;
     return call->function && call->context;
 }
+
+/* A node's parameters have three versions, each of which begins as the one before. */
+static bool read_node(const void *parameters, bool may_name_kernel, struct launch_call *call)
+{
+    const CUDA_KERNEL_NODE_PARAMS_v2 *node = parameters;
+
+    call->shape = (struct launch_shape){{node->gridDimX, node->gridDimY, node->gridDimZ},
+                                        {node->blockDimX, node->blockDimY, node->blockDimZ},
+                                        node->sharedMemBytes};
+    call->function = node->func || !may_name_kernel ? node->func : (CUfunction)node->kern;
+    call->parameters = node->kernelParams;
+    call->extra = node->extra;
+    if (!node->func && may_name_kernel && node->ctx && node->ctx != call->context) {
+        call->context = node->ctx;
+        cupti.cuptiGetContextId(node->ctx, &call->context_id);
+    }
+    return call->function && call->context;
+}
+
+static bool read_any_node(const CUgraphNodeParams *node, struct launch_call *call)
+{
+    return node->type == CU_GRAPH_NODE_TYPE_KERNEL && read_node(&node->kernel, true, call);
+}
+
+bool decode_node(CUpti_CallbackId id, const CUpti_CallbackData *data, struct launch_call *call)
+{
+    *call = (struct launch_call){.context = data->context, .context_id = data->contextUid};
+    switch (id) {
+#define CASE(function, read, ...)            \
+    case CUPTI_DRIVER_TRACE_CBID_##function: \
+        return read(((const function##_params *)data->functionParams)->nodeParams, __VA_ARGS__)
+        CASE(cuGraphAddKernelNode, read_node, false, call);
+        CASE(cuGraphKernelNodeSetParams, read_node, false, call);
+        CASE(cuGraphExecKernelNodeSetParams, read_node, false, call);
+        CASE(cuGraphAddKernelNode_v2, read_node, true, call);
+        CASE(cuGraphKernelNodeSetParams_v2, read_node, true, call);
+        CASE(cuGraphExecKernelNodeSetParams_v2, read_node, true, call);
+        CASE(cuGraphAddNode, read_any_node, call);
+        CASE(cuGraphAddNode_v2, read_any_node, call);
+        CASE(cuGraphNodeSetParams, read_any_node, call);
+        CASE(cuGraphExecNodeSetParams, read_any_node, call);
+#undef CASE
+    default:
+        return false;
+    }
+}

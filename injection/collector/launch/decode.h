@@ -7,3 +7,5 @@
 /* Leaves the name to targets_find. False for a graph, and for a call that is too malformed to
  * launch anything. */
 bool decode_launch(CUpti_CallbackId id, const CUpti_CallbackData *data, struct launch_call *call);
+/* The same for a call that gives a graph's node its parameters. False unless it is a kernel's. */
+bool decode_node(CUpti_CallbackId id, const CUpti_CallbackData *data, struct launch_call *call);

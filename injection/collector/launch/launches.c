@@ -69,6 +69,7 @@ static void try_sample(struct pending_launch *launch, const struct launch_call *
     gate_lock();
     if (launch->sample.counted) {
         tag.counted = true;
+        launch->sample.target->last_counted = launch->sample.ordinal + 1;
         add_tag(tag);
         launch->span = ledger.sampled_spans.count;
         (void)array_push(&ledger.sampled_spans,
@@ -96,24 +97,39 @@ static void finish_sample(struct pending_launch *launch, bool launched)
 }
 
 /* With the lock held. Whether to sample the launch. */
-static bool choose(struct pending_launch *launch, struct target *target, struct tag *tag)
+static bool choose(struct pending_launch *launch, struct target *target, uint64_t key,
+                   struct tag *tag)
 {
+    uint64_t ordinal = target->launches++;
     enum cause cause = CAUSE_NONE;
-    bool chosen = false;
+    struct choice choice =
+        tag->outside_window ? (struct choice){0} : policy_choose(target, key, &cause);
 
-    tag->target = target->number;
-    if (gate_is_capturing()) {
-        target->captured = true;
-        cause = target->exclusion ? target->exclusion : CAUSE_CAPTURE_OPEN;
-    } else {
-        uint64_t ordinal = target->launches++;
-
-        chosen = !tag->outside_window && policy_choose(target, &cause);
-        if (chosen)
-            launch->sample = (struct sampled_launch){target, ordinal, tag->range_id};
-    }
+    if (choice.class)
+        launch->sample = (struct sampled_launch){target, ordinal, tag->range_id, choice};
     tag->cause = cause;
-    return chosen;
+    return choice.class;
+}
+
+/* The step may wait for the worker, and a thread must not be cancelled there. */
+static void with_cancelling_off(void (*step)(struct target *, const struct launch_call *),
+                                struct target *target, const struct launch_call *call)
+{
+    int cancel_state;
+
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    step(target, call);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+static uint64_t find_key(struct target *target, const struct launch_call *call)
+{
+    if (!target->outline)
+        with_cancelling_off(sampler_outline, target, call);
+
+    const struct outline *outline = target->outline;
+
+    return outline->key.field_count ? arguments_hash(call, &outline->kernel, &outline->key) : 0;
 }
 
 static void enter(struct pending_launch *launch, CUpti_CallbackId id,
@@ -138,14 +154,25 @@ static void enter(struct pending_launch *launch, CUpti_CallbackId id,
     launch->target = target;
     launch->device = target ? target->device : context_device(data->context);
 
+    uint64_t key =
+        target && !target->exclusion && !tag.outside_window ? find_key(target, &call) : 0;
+
     gate_lock();
     gate_enter(launch->device);
-    launch->chosen = target && choose(launch, target, &tag);
+
+    bool is_node = target && gate_is_capturing();
+
+    tag.target = target ? target->number : 0;
+    if (is_node)
+        tag.cause = target->exclusion ? target->exclusion : CAUSE_CAPTURE_OPEN;
+    launch->chosen = target && !is_node && choose(launch, target, key, &tag);
     if (!launch->chosen)
         let_trace(launch, tag, is_kernel);
     gate_unlock();
     if (launch->chosen)
         try_sample(launch, &call, tag);
+    else if (is_node)
+        with_cancelling_off(sampler_note_node, target, &call);
 }
 
 static void leave(struct pending_launch *launch, const CUpti_CallbackData *data)

@@ -8,9 +8,6 @@
 /* Further shapes of a kernel rank below the first launches of other kernels. */
 #define FAVOURED_SHAPES 8
 
-/* The second launch is left alone, so that any kernel that runs twice has a traced time. */
-static const uint64_t sampled_launches[] = {0, 4, 16, 64};
-
 /* How mangled names begin once the "_Z", an "N" and the first length are skipped. */
 static const char *const communication_prefixes[] = {"nccl", "nvshmem", "mscclpp"};
 /* NVSHMEM's collectives, and the all-reduce of vLLM and its kin, which spins on other GPUs. */
@@ -19,7 +16,7 @@ static const char *const communication_parts[] = {"nvshmemi_", "_on_stream_kerne
 
 static struct {
     const struct settings *settings;
-    enum cause refusal;
+    enum cause refusal, why_never_hold;
     struct pattern filter;
     bool filter_is_malformed; /* then it selects nothing */
     int64_t budget_ns;
@@ -33,9 +30,8 @@ void policy_init(const struct settings *settings, int world_size)
 
     pattern_free(&policy.filter);
     policy.settings = settings;
-    policy.refusal = settings->counters == COUNTERS_OFF ? CAUSE_COUNTERS_OFF
-                     : automatic && world_size > 1      ? CAUSE_MULTI_RANK
-                                                        : CAUSE_NONE;
+    policy.refusal = settings->counters == COUNTERS_OFF ? CAUSE_COUNTERS_OFF : CAUSE_NONE;
+    policy.why_never_hold = automatic && world_size > 1 ? CAUSE_MULTI_RANK : policy.refusal;
     policy.filter_is_malformed =
         settings->kernel && !pattern_compile(&policy.filter, settings->kernel, NULL);
     policy.budget_ns =
@@ -47,6 +43,11 @@ void policy_init(const struct settings *settings, int world_size)
 enum cause policy_refusal(void)
 {
     return policy.refusal;
+}
+
+enum cause policy_why_never_hold(void)
+{
+    return policy.why_never_hold;
 }
 
 static bool is_communication(const char *mangled_name)
@@ -85,16 +86,6 @@ enum cause policy_exclusion(const char *mangled_name)
     return is_communication(mangled_name) ? CAUSE_COMMUNICATION_KERNEL : CAUSE_NONE;
 }
 
-static bool is_scheduled(uint64_t index)
-{
-    if (index > sampled_launches[COUNT_OF(sampled_launches) - 1])
-        return false;
-    for (size_t i = 0; i < COUNT_OF(sampled_launches); i++)
-        if (sampled_launches[i] == index)
-            return true;
-    return false;
-}
-
 /* As in Nsight Compute, the two options count every launch whose name matches. */
 static bool is_selected(void)
 {
@@ -104,29 +95,67 @@ static bool is_selected(void)
     return index >= skip && (count == 0 || index - skip < count);
 }
 
-bool policy_choose(struct target *target, enum cause *cause)
+static struct choice take_turn(const struct target *target, struct launch_class *class)
+{
+    /* Half of the budget is kept for kernels that have yet to run. */
+    bool favoured = policy.settings->launch_count > 0 ||
+                    (!class->turns && !class->older && target->earlier_namesakes < FAVOURED_SHAPES);
+    bool is_affordable = policy.spent_ns < (favoured ? policy.budget_ns : policy.budget_ns / 2);
+
+    class_take_turn(class);
+    return (struct choice){
+        class,
+        !class->has_simulation,
+        target->classes.count > 1,
+        policy.why_never_hold
+            ?: is_affordable ? CAUSE_NONE
+                             : CAUSE_SAMPLING_BUDGET,
+    };
+}
+
+struct choice policy_choose(struct target *target, uint64_t key, enum cause *cause)
 {
     *cause = target->exclusion ? target->exclusion
              : is_selected()   ? CAUSE_NONE
                                : CAUSE_NOT_SELECTED;
-    if (*cause)
-        return false;
 
-    uint64_t index = target->eligible_launches++;
-    bool asked_for = policy.settings->launch_count > 0;
+    struct launch_class *class = *cause ? NULL : classes_find(&target->classes, key);
 
-    if (!asked_for && !is_scheduled(index))
-        return false;
-    /* Half of the budget is kept for kernels that have yet to run. */
-    bool favoured = asked_for || (index == 0 && target->earlier_namesakes < FAVOURED_SHAPES);
+    if (!class)
+        return (struct choice){0};
 
-    if (policy.spent_ns < (favoured ? policy.budget_ns : policy.budget_ns / 2))
-        return true;
-    *cause = CAUSE_SAMPLING_BUDGET;
-    return false;
+    /* The launch after a counted one is left alone, so that every kernel gets traced times too. */
+    bool is_due = class->members++ >= class->due &&
+                  (!target->last_counted || target->launches != target->last_counted + 1);
+
+    return is_due || policy.settings->launch_count ? take_turn(target, class) : (struct choice){0};
+}
+
+struct choice policy_choose_node(struct target *target, uint64_t key)
+{
+    bool is_wanted = !target->exclusion && !policy.settings->launch_count;
+    struct launch_class *class = is_wanted ? classes_find(&target->classes, key) : NULL;
+
+    if (!class)
+        return (struct choice){0};
+    class->nodes++;
+
+    bool is_drawn = class->members++ >= class->due || !class->run_length;
+
+    return (struct choice){class, is_drawn && !class->has_simulation};
 }
 
 void policy_charge(int64_t duration_ns)
 {
     policy.spent_ns += MAX(duration_ns, 0);
+}
+
+bool policy_has_budget(void)
+{
+    return policy.budget_ns != INT64_MAX;
+}
+
+int64_t policy_budget_ns(void)
+{
+    return policy.budget_ns;
 }

@@ -3,17 +3,51 @@
 #include "injection/collector/counters/reader.h"
 #include "injection/collector/cupti/api.h"
 #include "injection/collector/cupti/timeline.h"
+#include "injection/collector/sampling/background.h"
 #include "injection/collector/sampling/gate.h"
-#include "injection/collector/sampling/policy.h"
+#include "injection/collector/sampling/simulated.h"
 #include "injection/gpu/deadline.h"
 #include "injection/gpu/teardown.h"
 #include "injection/gpu/worker.h"
-#include "injection/shadow/shadow.h"
+#include "injection/shadow/dram_activity.h"
 
 /* A device that stays busy this many times in a row probably runs a persistent kernel. */
 #define BUSY_LIMIT 3
 
 static _Atomic unsigned busy_streaks[DEVICE_LIMIT];
+
+static _Atomic int64_t spent_on_outlines_ns;
+
+/* Outlines have a budget of their own, so that held launches cannot use it up. */
+static const struct outline *find_outline(const struct target *target,
+                                          const struct launch_call *call)
+{
+    static const struct outline over_budget = {CAUSE_SAMPLING_BUDGET}, too_late = {CAUSE_NO_SAMPLE};
+    const struct target *sibling = target->namesake;
+    int64_t began_ns = clock_monotonic_ns();
+
+    if (sibling && sibling->outline && sibling->function == target->function &&
+        sibling->origin == target->origin && sibling->device == target->device)
+        return sibling->outline;
+    if (spent_on_outlines_ns >= policy_budget_ns())
+        return &over_budget;
+    if (!teardown_postpone())
+        return &too_late;
+
+    const struct outline *outline = outline_find(call, target->device);
+
+    teardown_allow();
+    spent_on_outlines_ns += clock_monotonic_ns() - began_ns;
+    return outline;
+}
+
+void sampler_outline(struct target *target, const struct launch_call *call)
+{
+    const struct outline *none = NULL;
+
+    /* Keys from two outlines would not compare. */
+    atomic_compare_exchange_strong(&target->outline, &none, find_outline(target, call));
+}
 
 /* Closes the gate and lets earlier work finish. That wait is the program's own, unless it fails. */
 static enum cause isolate(const struct device *device, CUcontext context)
@@ -64,49 +98,83 @@ static enum cause start_counters(const struct launch_call *call, const struct de
     return cause;
 }
 
-static enum cause take_aside(struct sampled_launch *sample, const struct launch_call *call)
+static enum cause why_not_count(const struct sampled_launch *sample)
+{
+    const struct target *target = sample->target;
+
+    if (sample->choice.why_not_hold)
+        return sample->choice.why_not_hold;
+    return reader_check(target->device)
+               ?: policy_has_budget() && target->outline->polls ? CAUSE_MAY_WAIT
+                                                                : CAUSE_NONE;
+}
+
+static void simulate_held(struct sampled_launch *sample, const struct launch_call *call)
+{
+    const struct target *target = sample->target;
+    struct snapshot *snapshot = NULL;
+
+    if (target->outline->reads_device && !sample->shadow && !shadow_stopped())
+        snapshot = snapshot_take(call, target->device, target->outline);
+    if (snapshot)
+        sample->shadow = shadow_simulate_held(snapshot, call->context);
+}
+
+/* `refusal` is why counters cannot be had, if that is known already. */
+static enum cause take_aside(struct sampled_launch *sample, const struct launch_call *call,
+                             enum cause refusal)
 {
     const struct device *device = sample->target->device;
-    enum cause obstacle = find_stream(sample, call);
+    enum cause obstacle = find_stream(sample, call) ?: isolate(device, call->context);
 
     if (obstacle)
         return obstacle;
-    enum cause refusal = reader_check(device);
-
-    if (refusal && shadow_stopped()) {
-        sample->shadow = shadow_simulate(call, device); /* only to say why not */
-        return refusal;
-    }
-    obstacle = isolate(device, call->context);
-    if (obstacle)
-        return obstacle;
-
     sample->began_ns = clock_monotonic_ns();
     if (recorder_settings()->counters == COUNTERS_BOTH)
-        sample->shadow = shadow_simulate(call, device);
+        simulate_held(sample, call);
     if (!refusal)
         refusal = start_counters(call, device);
-    if (refusal && !sample->shadow)
-        sample->shadow = shadow_simulate(call, device);
-    if (refusal)
+    if (refusal) {
+        simulate_held(sample, call);
         release(sample, 0);
+    }
     sample->counted = !refusal;
     sample->start_ns = timeline_now_ns();
     return refusal;
 }
 
+/* What a simulation that needs device memory is to say for lack of it. */
+static enum cause why_no_data(const struct sampled_launch *sample)
+{
+    if (sample->choice.why_not_hold == CAUSE_SAMPLING_BUDGET)
+        return CAUSE_SAMPLING_BUDGET;
+    return shadow_stopped() ?: CAUSE_SHADOW_NEEDS_DATA;
+}
+
 enum cause sampler_begin(struct sampled_launch *sample, const struct launch_call *call)
 {
+    const struct target *target = sample->target;
+
     if (!teardown_postpone())
         return CAUSE_NO_SAMPLE;
-    enum cause cause = take_aside(sample, call);
 
-    if (!sample->counted)
+    enum cause cause = why_not_count(sample);
+    bool wants_data = target->outline->reads_device && !shadow_stopped();
+
+    if (!sample->choice.why_not_hold && (!cause || wants_data))
+        cause = take_aside(sample, call, cause);
+    if (!sample->shadow && sample->choice.needs_simulation) {
+        sample->snapshot = snapshot_take(call, target->device, target->outline);
+        sample->if_data = sample->counted ? CAUSE_NONE : why_no_data(sample);
+    }
+    if (!sample->counted) {
+        dram_activity_watch(target->device);
         teardown_allow();
+    }
     return cause;
 }
 
-static void record_counted(const struct sampled_launch *sample, const struct figures *figures,
+static void record_counted(const struct sampled_launch *sample, struct figures *figures,
                            enum cause cause)
 {
     struct figure duration = figures->of[METRIC_DURATION_NS];
@@ -121,10 +189,18 @@ static void record_counted(const struct sampled_launch *sample, const struct fig
 
     if (launch.shape_id)
         recorder_add_launches(&launch, 1);
-    if (cause)
+    if (cause) {
         shapes_explain(launch.shape_id, cause);
-    else
-        shapes_add_counters(launch.shape_id, sample->ordinal, figures);
+        return;
+    }
+    if (sample->choice.class->run_length)
+        figures_doubt_other_launches(figures);
+
+    uint32_t id = shapes_add_counters(launch.shape_id, sample->ordinal, figures);
+
+    gate_lock();
+    class_add_sample(sample->choice.class, SOURCE_MEASURED, id, sample->ordinal);
+    gate_unlock();
 }
 
 /* No counter of atomics or copies fits in the pass, but most kernels' code rules them out. */
@@ -139,6 +215,18 @@ static void complete_shared(const struct kernel *kernel, struct figures *figures
     figures_total_shared(figures);
 }
 
+/* Counters say that there are conflicts, and only a simulation says where. */
+static void drop_needless_snapshot(struct sampled_launch *sample, const struct figures *figures)
+{
+    if (recorder_settings()->counters == COUNTERS_BOTH)
+        return;
+    /* A mean over several classes needs the clean ones too. */
+    if (figures->of[METRIC_SHARED_CONFLICTS].value == 0 && !sample->choice.has_other_classes) {
+        snapshot_free(sample->snapshot);
+        sample->snapshot = NULL;
+    }
+}
+
 static void end_counters(struct sampled_launch *sample, bool launched)
 {
     struct figures figures = {0};
@@ -151,23 +239,61 @@ static void end_counters(struct sampled_launch *sample, bool launched)
         complete_shared(target_kernel(sample->target), &figures);
         record_counted(sample, &figures, cause);
     }
+    if (!cause)
+        drop_needless_snapshot(sample, &figures);
     teardown_allow();
 }
 
-static void record_simulated(const struct sampled_launch *sample)
+static void note_simulation(struct launch_class *class)
 {
-    const struct kernel *kernel = target_kernel(sample->target);
-    uint32_t shape_id = target_shape_id(sample->target);
+    gate_lock();
+    class->has_simulation = true;
+    gate_unlock();
+}
 
-    if (kernel && shape_id)
-        shadow_record(sample->shadow, kernel->id, shape_id, sample->ordinal);
+static void simulate_later(struct background_job job)
+{
+    if (job.snapshot && background_add(job))
+        note_simulation(job.class);
 }
 
 void sampler_end(struct sampled_launch *sample, bool launched)
 {
+    struct launch_class *class = sample->choice.class;
+
     if (sample->counted)
         end_counters(sample, launched);
-    if (sample->shadow && launched)
-        record_simulated(sample);
+    if (launched && sample->shadow) {
+        simulated_record(sample->target, class, sample->ordinal, sample->shadow);
+        note_simulation(class);
+    }
+    if (launched)
+        simulate_later((struct background_job){sample->target, class, sample->ordinal,
+                                               sample->snapshot, .if_data = sample->if_data});
+    else
+        snapshot_free(sample->snapshot);
     shadow_free(sample->shadow);
+}
+
+void sampler_note_node(struct target *target, const struct launch_call *call)
+{
+    target->captured = true;
+    if (target->exclusion)
+        return;
+    if (!target->outline)
+        sampler_outline(target, call);
+
+    const struct outline *outline = target->outline;
+    uint64_t key = arguments_hash(call, &outline->kernel, &outline->key);
+
+    gate_lock();
+    struct choice choice = policy_choose_node(target, key);
+    uint64_t ordinal = target->launches;
+    bool was_counted = choice.class && choice.class->measured.count > 0;
+    gate_unlock();
+
+    if (choice.needs_simulation)
+        simulate_later((struct background_job){
+            target, choice.class, ordinal, snapshot_take(call, target->device, outline),
+            .is_node = true, .if_data = was_counted ? CAUSE_NONE : CAUSE_SHADOW_NEEDS_DATA});
 }

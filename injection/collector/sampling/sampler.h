@@ -1,21 +1,30 @@
-/* Takes one chosen launch aside: under counters if they can be had, and else to the simulator. */
+/*
+ * Samples one chosen launch: under counters if they can be had, and else by simulation. For that it
+ * is held back only if its traffic depends on device memory.
+ */
 #pragma once
 
-#include "injection/collector/sampling/targets.h"
+#include "injection/collector/sampling/policy.h"
 #include "schemas/tables/record.h"
 
 struct sampled_launch {
     struct target *target;
     uint64_t ordinal;
     uint32_t range_id;
+    struct choice choice;
 
     /* Zeroed by the caller, and set by the sampler. */
     bool counted;
     int64_t start_ns, end_ns; /* since 1970: no other launch was made on the device in between */
     int64_t began_ns;
     uint32_t stream_id;
-    struct shadow *shadow;
+    struct shadow *shadow;     /* if it was simulated while held */
+    struct snapshot *snapshot; /* if it may be simulated later */
+    enum cause if_data;        /* as in struct background_job */
 };
+
+/* Gives the target its outline. Hold no lock that a callback takes. */
+void sampler_outline(struct target *target, const struct launch_call *call);
 
 /*
  * Call before the launch, outside the gate. Returns why the launch is not under counters, and is
@@ -25,3 +34,6 @@ enum cause sampler_begin(struct sampled_launch *sample, const struct launch_call
 
 /* Call after the launch, always. A counted launch is recorded here: CUPTI may give it no record. */
 void sampler_end(struct sampled_launch *sample, bool launched);
+
+/* For a launch that goes into a graph. Hold no lock that a callback takes. */
+void sampler_note_node(struct target *target, const struct launch_call *call);

@@ -85,8 +85,9 @@ static struct target *add(const struct launch_call *call, const char *name,
 
     if (!entry)
         return NULL;
-    const struct target *namesake = entry->pointer;
-    struct target *target = &table.by_number[++table.count];
+    struct target *namesake = entry->pointer;
+    uint16_t number = table.count + 1;
+    struct target *target = &table.by_number[number];
 
     *target = (struct target){
         .context = call->context,
@@ -98,11 +99,13 @@ static struct target *add(const struct launch_call *call, const char *name,
         .context_id = call->context_id,
         .origin = origins_of_handle(call->function),
         .earlier_namesakes = namesake ? namesake->earlier_namesakes + 1 : 0,
-        .number = table.count,
+        .number = number,
+        .first_namesake = namesake ? namesake->first_namesake : number,
         .exclusion = namesake ? namesake->exclusion : exclusion_of(name),
         .unloads_seen = table.unloads,
     };
     entry->pointer = target;
+    table.count = number;
     return target;
 }
 
@@ -145,11 +148,16 @@ struct target *targets_numbered(uint16_t number)
     return number ? &table.by_number[number] : NULL;
 }
 
-const struct target *targets_named(const char *name)
+uint32_t targets_count(void)
+{
+    return table.count;
+}
+
+struct target *targets_named(const char *name)
 {
     pthread_mutex_lock(&table.lock);
     const struct map_entry *entry = map_find_string(&table.newest_by_name, name);
-    const struct target *target = entry ? entry->pointer : NULL;
+    struct target *target = entry ? entry->pointer : NULL;
     pthread_mutex_unlock(&table.lock);
     return target;
 }

@@ -8,7 +8,8 @@
 
 #include "base/macros.h"
 #include "injection/collector/code/shapes.h"
-#include "injection/gpu/launch_call.h"
+#include "injection/collector/sampling/classes.h"
+#include "injection/shadow/outline.h"
 
 #define TARGET_LIMIT 32768
 
@@ -18,17 +19,24 @@ struct target {
     struct launch_shape shape;
     const char *name; /* mangled; empty if it could not be found */
     const struct device *device;
-    const struct target *namesake; /* the previous target of this name */
+    struct target *namesake; /* the previous target of this name */
     uint32_t context_id, origin;
     uint32_t earlier_namesakes;
-    uint16_t number;    /* from 1 */
-    uint16_t exclusion; /* enum cause: why it is never to be sampled */
+    uint16_t number;         /* from 1 */
+    uint16_t first_namesake; /* the number of the first target of this name */
+    uint16_t exclusion;      /* enum cause: why it is never to be sampled */
     _Atomic uint32_t unloads_seen, shape_id;
-    atomic_bool captured; /* launched while a capture was open, so perhaps part of a graph */
+    atomic_bool captured; /* made a graph's node, or launched while a capture was open */
+    const struct outline *_Atomic outline; /* NULL until it is needed */
+
+    /* From its records. */
+    _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t gpu_ns;
+    _Atomic uint64_t graph_launches;
 
     /* Guarded by the gate's lock, and apart from what the thread that reads records looks at. */
     _Alignas(CACHE_LINE_BYTES) uint64_t launches;
-    uint64_t eligible_launches;
+    uint64_t last_counted; /* as a number of launches; 0 for none */
+    struct classes classes;
 };
 
 /*
@@ -37,8 +45,9 @@ struct target {
  */
 struct target *targets_find(struct launch_call *call, const char *claimed_name);
 struct target *targets_numbered(uint16_t number);
+uint32_t targets_count(void);
 /* The newest with this name, or NULL. */
-const struct target *targets_named(const char *name);
+struct target *targets_named(const char *name);
 
 /* After an unload, a known handle may stand for other code. */
 void targets_note_unload(void);

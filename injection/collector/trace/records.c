@@ -58,23 +58,33 @@ static bool same_extent(const struct launch_shape *a, const struct launch_shape 
     return memcmp(a, b, offsetof(struct launch_shape, dynamic_shared_bytes)) == 0;
 }
 
-/* A graph's kernel has no handle, but the launch that was captured into it had one. */
-static uint32_t captured_origin(const char *name, const struct name_key *key)
+/* A graph's kernel has no handle, but its node had one. NULL unless one code is behind them all. */
+static struct target *captured_target(const char *name, const struct name_key *key)
 {
-    uint32_t origin = ORIGIN_UNKNOWN;
+    struct target *found = NULL;
 
-    for (const struct target *target = targets_named(name); target; target = target->namesake) {
+    for (struct target *target = targets_named(name); target; target = target->namesake) {
         if (!target->captured || target->context_id != key->context_id ||
             !same_extent(&target->shape, &key->shape))
             continue;
-        if (origin != ORIGIN_UNKNOWN && origin != target->origin)
-            return ORIGIN_UNKNOWN;
-        origin = target->origin;
+        if (found && found->origin != ORIGIN_UNKNOWN && found->origin != target->origin)
+            return NULL;
+        if (!found || found->shape.dynamic_shared_bytes != key->shape.dynamic_shared_bytes)
+            found = target;
     }
-    return origin;
+    return found;
 }
 
-static uint32_t shape_by_name(const kernel_activity *record)
+/* Where a record belongs. It is a map's number. */
+union place {
+    struct {
+        uint32_t shape_id;
+        uint16_t target; /* its number, or 0 */
+    };
+    uint64_t number;
+};
+
+static union place place_by_name(const kernel_activity *record)
 {
     const char *name = record->name ? record->name : "(unnamed)";
     struct name_key key = {hash_bytes(name, strlen(name)), record->contextId, record->graphId,
@@ -83,15 +93,20 @@ static uint32_t shape_by_name(const kernel_activity *record)
     if (reading.shapes_by_name.count >= REMEMBERED_NAMES)
         map_free(&reading.shapes_by_name);
     struct map_entry *entry = map_insert(&reading.shapes_by_name, &key, sizeof key);
+    union place place = {.number = entry ? entry->number : 0};
 
-    if (entry && !entry->number) {
+    if (entry && !place.shape_id) {
         const struct device *device = devices_get(record->deviceId);
-        uint32_t origin = key.graph_id ? captured_origin(name, &key) : ORIGIN_UNKNOWN;
+        const struct target *node = key.graph_id ? captured_target(name, &key) : NULL;
+        uint32_t origin = node ? node->origin : ORIGIN_UNKNOWN;
 
-        entry->number =
+        place.shape_id =
             shapes_find(kernels_resolve(name, key.context_id, origin, device), device, &key.shape);
+        if (node && node->shape.dynamic_shared_bytes == key.shape.dynamic_shared_bytes)
+            place.target = node->number;
+        entry->number = place.number;
     }
-    return entry ? entry->number : 0;
+    return place;
 }
 
 /* One call may launch further kernels under its id, such as the driver's own. */
@@ -146,6 +161,16 @@ static void explain(uint32_t shape_id, const kernel_activity *record, const stru
     }
 }
 
+/* A launch that ran beside another stream's capture was counted as a node. */
+static void credit(struct target *target, const kernel_activity *record, const struct tag *tag,
+                   bool timed)
+{
+    if (timed)
+        target->gpu_ns += record->end - record->start;
+    if (record->graphId || tag->cause == CAUSE_CAPTURE_OPEN)
+        target->graph_launches++;
+}
+
 static void read_kernel(const kernel_activity *record, const struct tag *tag)
 {
     struct target *target = target_of(record, tag);
@@ -158,7 +183,9 @@ static void read_kernel(const kernel_activity *record, const struct tag *tag)
     if (!is_wanted(tag, record->start))
         return;
 
-    uint32_t shape_id = target ? shape_by_target(record, target) : shape_by_name(record);
+    union place place = target ? (union place){{shape_by_target(record, target), target->number}}
+                               : place_by_name(record);
+    uint32_t shape_id = place.shape_id;
     bool timed = record->start != 0 && record->end >= record->start;
 
     if (!shape_id) {
@@ -166,6 +193,8 @@ static void read_kernel(const kernel_activity *record, const struct tag *tag)
         return;
     }
     explain(shape_id, record, tag);
+    if (place.target)
+        credit(targets_numbered(place.target), record, tag, timed);
     reading.batch.untimed += !timed;
     reading.batch.launches[reading.batch.launch_count++] = (struct launch_record){
         .shape_id = shape_id,

@@ -27,7 +27,8 @@ CUresult backlog_wait(ticket work);
 CUresult backlog_wait_for_context(CUcontext context);
 
 /* For the calls that free what a kernel may be using. */
-#define WITH_IDLE_CONTEXT(body) WITH_CONTEXT(backlog_wait_for_context(context_current()) ?: (body))
+#define WITH_IDLE_CONTEXT(body, ...) \
+    WITH_CONTEXT(backlog_wait_for_context(context_current()) ?: (body), __VA_ARGS__)
 
 /* Waits while the backlog is full. */
 void backlog_make_room(void);

@@ -37,6 +37,9 @@ CUresult call_end(struct call *call, CUresult result);
         return result;                    \
     }
 
+/* For a number among a call's `arguments`. */
+#define AS_POINTER(number) ((const void *)(uintptr_t)(number))
+
 #define REQUIRE(condition) ((condition) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE)
 /* Stores an answer where the caller asked for it, or where the caller may have. */
 #define PUT(pointer, value) \

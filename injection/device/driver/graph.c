@@ -265,7 +265,8 @@ FORWARD(cuGraphClone, (CUgraph *copy, CUgraph graph), WITH_DRIVER(graph_copy(cop
 FORWARD(cuGraphDestroy, (CUgraph graph), WITH_DRIVER(destroy(graph)))
 
 FORWARD(cuGraphAddKernelNode_v2, (NEW_NODE, const CUDA_KERNEL_NODE_PARAMS *kernel),
-        WITH_CONTEXT(add_kernel(node, graph, after, count, kernel)))
+        WITH_CONTEXT(add_kernel(node, graph, after, count, kernel),
+                     .arguments = {node, graph, after, AS_POINTER(count), kernel}))
 FORWARD(cuGraphAddMemcpyNode, (NEW_NODE, const CUDA_MEMCPY3D *copy, UNREAD CUcontext context),
         ADD(copy, MEMCPY, .copy = *copy))
 FORWARD(cuGraphAddMemsetNode,
@@ -301,5 +302,5 @@ FORWARD(cuGraphKernelNodeGetParams_v2, (CUgraphNode node, CUDA_KERNEL_NODE_PARAM
         WITH_DRIVER(check_type(node, CU_GRAPH_NODE_TYPE_KERNEL)
                         ?: get_kernel(&node->work.kernel, kernel)))
 FORWARD(cuGraphKernelNodeSetParams_v2, (CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *kernel),
-        WITH_CONTEXT(node_set_kernel(node, kernel)))
+        WITH_CONTEXT(node_set_kernel(node, kernel), .arguments = {node, kernel}))
 /* clang-format on */

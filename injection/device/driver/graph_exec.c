@@ -138,7 +138,8 @@ FORWARD(cuGraphExecUpdate_v2, (CUgraphExec exec, CUgraph graph, CUgraphExecUpdat
         WITH_EXEC(update(exec, graph, report)))
 FORWARD(cuGraphExecKernelNodeSetParams_v2,
         (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *kernel),
-        WITH_EXEC(find_copy(exec, &node) ?: node_set_kernel(node, kernel)))
+        WITH_EXEC(find_copy(exec, &node) ?: node_set_kernel(node, kernel),
+                  .arguments = {exec, node, kernel}))
 FORWARD(cuGraphNodeSetEnabled, (CUgraphExec exec, CUgraphNode node, unsigned enabled),
         WITH_EXEC(find_copy(exec, &node) ?: set_enabled(node, enabled)))
 /* clang-format on */

@@ -286,23 +286,31 @@ static CUresult get_attributes(unsigned count, const CUpointer_attribute *attrib
 
 /* clang-format off */
 FORWARD(cuMemAlloc_v2, (CUdeviceptr *address, size_t bytes),
-        WITH_CONTEXT(memory_allocate(address, bytes, DRIVER_DEVICE, 0)))
+        WITH_CONTEXT(memory_allocate(address, bytes, DRIVER_DEVICE, 0),
+                     .arguments = {address, AS_POINTER(bytes)}))
 FORWARD(cuMemAllocManaged, (CUdeviceptr *address, size_t bytes, unsigned flags),
-        WITH_CONTEXT(memory_allocate(address, bytes, DRIVER_MANAGED, flags)))
+        WITH_CONTEXT(memory_allocate(address, bytes, DRIVER_MANAGED, flags),
+                     .arguments = {address, AS_POINTER(bytes)}))
 FORWARD(cuMemAllocPitch_v2,
         (CUdeviceptr *address, size_t *pitch, size_t width, size_t height, UNREAD unsigned element),
-        WITH_CONTEXT(allocate_pitched(address, pitch, width, height)))
+        WITH_CONTEXT(allocate_pitched(address, pitch, width, height),
+                     .arguments = {address, pitch, AS_POINTER(width), AS_POINTER(height)}))
 FORWARD(cuMemFree_v2, (CUdeviceptr address),
-        WITH_IDLE_CONTEXT(memory_free(address) ?: context_synchronize(context_current())))
+        WITH_IDLE_CONTEXT(memory_free(address) ?: context_synchronize(context_current()),
+                          .arguments = {AS_POINTER(address)}))
 
 FORWARD(cuMemAllocHost_v2, (void **memory, size_t bytes),
-        WITH_CONTEXT(memory_allocate((CUdeviceptr *)memory, bytes, DRIVER_PINNED, 0)))
+        WITH_CONTEXT(memory_allocate((CUdeviceptr *)memory, bytes, DRIVER_PINNED, 0),
+                     .arguments = {memory, AS_POINTER(bytes)}))
 FORWARD(cuMemHostAlloc, (void **memory, size_t bytes, unsigned flags),
-        WITH_CONTEXT(memory_allocate((CUdeviceptr *)memory, bytes, DRIVER_PINNED, flags)))
-FORWARD(cuMemFreeHost, (void *memory), WITH_IDLE_CONTEXT(free_start((CUdeviceptr)memory, true)))
+        WITH_CONTEXT(memory_allocate((CUdeviceptr *)memory, bytes, DRIVER_PINNED, flags),
+                     .arguments = {memory, AS_POINTER(bytes)}))
+FORWARD(cuMemFreeHost, (void *memory),
+        WITH_IDLE_CONTEXT(free_start((CUdeviceptr)memory, true), .arguments = {memory}))
 FORWARD(cuMemHostRegister_v2, (void *memory, size_t bytes, unsigned flags),
-        WITH_CONTEXT(register_host(memory, bytes, flags)))
-FORWARD(cuMemHostUnregister, (void *memory), WITH_IDLE_CONTEXT(unregister_host(memory)))
+        WITH_CONTEXT(register_host(memory, bytes, flags), .arguments = {memory, AS_POINTER(bytes)}))
+FORWARD(cuMemHostUnregister, (void *memory),
+        WITH_IDLE_CONTEXT(unregister_host(memory), .arguments = {memory}))
 FORWARD(cuMemHostGetDevicePointer_v2, (CUdeviceptr *address, void *memory, unsigned flags),
         WITH_CONTEXT(REQUIRE(flags == 0) ?: require_kind((CUdeviceptr)memory, DRIVER_PINNED)
                          ?: PUT(address, (CUdeviceptr)memory)))

@@ -91,12 +91,14 @@ static CUresult set_attribute(CUmemoryPool pool, CUmemPool_attribute attribute, 
 
 /* clang-format off */
 FORWARD(cuMemAllocAsync, (CUdeviceptr *address, size_t bytes, CUstream stream),
-        WITH_CONTEXT(allocate(address, bytes, NULL, stream)))
+        WITH_CONTEXT(allocate(address, bytes, NULL, stream), .arguments = {address, AS_POINTER(bytes)}))
 FORWARD(cuMemAllocFromPoolAsync,
         (CUdeviceptr *address, size_t bytes, CUmemoryPool pool, CUstream stream),
-        WITH_CONTEXT(REQUIRE(pool) ?: allocate(address, bytes, pool, stream)))
+        WITH_CONTEXT(REQUIRE(pool) ?: allocate(address, bytes, pool, stream),
+                     .arguments = {address, AS_POINTER(bytes)}))
 FORWARD(cuMemFreeAsync, (CUdeviceptr address, CUstream stream),
-        WITH_CONTEXT(stream_resolve(&stream) ?: release(address, stream)))
+        WITH_CONTEXT(stream_resolve(&stream) ?: release(address, stream),
+                     .arguments = {AS_POINTER(address)}))
 FORWARD(cuDeviceGetDefaultMemPool, (CUmemoryPool *pool, CUdevice device),
         WITH_DRIVER(get_default(pool, device)))
 FORWARD(cuDeviceGetMemPool, (CUmemoryPool *pool, CUdevice device),

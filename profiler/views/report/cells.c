@@ -229,7 +229,8 @@ struct cell cell_conflicts(const struct variant *variant)
 
     /* Some blocks, or some kinds of access, were not counted. */
     bool partial = all.bound == BOUND_AT_LEAST ||
-                   (simulated && variant->launches->skipped_blocks &&
+                   (simulated && all.bound != BOUND_EXACT &&
+                    (variant->launches->skipped_blocks || cause_may_hide_work(all.cause)) &&
                     !launches_lack_shared_memory(variant->launches, variant->figures));
 
     return cell_printf(STYLE_PLAIN, "%s%s%s", source_mark(all), all.value > 0 ? "few" : "none",

@@ -65,6 +65,12 @@ static void add_launches(struct table *table, const struct launches *launches)
     else
         table_printf(table, STYLE_PLAIN, "the mean of %s %slaunches",
                      units_count((double)launches->sampled).text, kind);
+    if (launches->skipped_blocks && launches->simulation.blocks_sampled) {
+        table_add(table, STYLE_DIM, "blocks simulated");
+        table_printf(table, STYLE_PLAIN, "%s of %s",
+                     units_count((double)launches->simulation.blocks_sampled).text,
+                     units_count(launches_blocks(launches)).text);
+    }
 }
 
 static void write_identity(struct output *out, const struct variant *variant)

@@ -112,7 +112,8 @@ void callback_issue(CUpti_CallbackDomain domain, CUpti_CallbackId id, void *data
     poison(data, size);
 }
 
-/* CUPTI has one struct for each call. Those of the calls that load code begin with pointers. */
+/* CUPTI has one struct for each call. Those of the other calls that a tool reads begin with words.
+ */
 union call_parameters {
     cuLaunchKernel_params launch;
     cuLaunchKernelEx_params extended;
@@ -137,8 +138,7 @@ static void fill_parameters(union call_parameters *to, const struct api_call *ap
     else if (call->graph)
         to->graph = (cuGraphLaunch_params){call->graph, call->stream};
     else
-        *to = (union call_parameters){
-            .pointers = {call->arguments[0], call->arguments[1], call->arguments[2]}};
+        memcpy(memset(to, 0, sizeof *to), call->arguments, sizeof call->arguments);
 }
 
 static bool is_hidden(const char *name)

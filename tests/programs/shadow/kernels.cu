@@ -122,8 +122,8 @@ int main(int argc, char **argv)
     }
     if (is("chain"))
         wait_for_block<<<BLOCKS, THREADS>>>(zeros);
-    // Each of these two is launched in two shapes, and a healthy kernel follows.
-    for (int blocks = 1; blocks <= 2; blocks++) {
+    // Each of these two is launched in two shapes or `number`, and a healthy kernel follows.
+    for (int blocks = 1; blocks <= (number > 2 ? number : 2); blocks++) {
         if (is("bad-pointer"))
             gather<<<blocks, THREADS>>>((const int *)0x1000, from, to);
         if (is("endless"))

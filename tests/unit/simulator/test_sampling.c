@@ -17,7 +17,8 @@ TEST(a_sample_is_distinct_and_reaches_both_corners)
         for (unsigned i = 0; i < 3; i++)
             grid[i] = 1 + unit_random(&seed) % 8;
 
-        uint64_t blocks = grid[0] * grid[1] * grid[2], count = 3 + unit_random(&seed) % blocks;
+        uint64_t blocks = grid[0] * grid[1] * grid[2],
+                 count = 3 + unit_random(&seed) % (2 * blocks);
 
         assert_true(sample_choose(&sample, grid, count));
         assert_int_equal(sample.count, MIN(count, blocks));
@@ -217,11 +218,14 @@ TEST(a_budget_shrinks_the_sample)
     assert_int_equal(rig->result.blocks_run, 3);
     assert_int_equal(rig->result.totals[SIM_GLOBAL_LOAD].sectors, 100 * 10000 * 4);
     rig->launch.instruction_budget = 10000;
-    assert_int_equal(rig_run(rig), SIM_OVER_BUDGET);
+    rig->launch.overdraft = 120000;
+    rig_finish(rig);
+    assert_int_equal(rig->result.blocks_run, 3);
+    assert_false(rig->result.was_cut_short);
     rig_close(rig);
 }
 
-TEST(an_unfinished_block_is_left_out_of_the_sample)
+TEST(an_unfinished_block_makes_a_lower_bound)
 {
     struct rig *rig = rig_open(
         "", "setp.eq.u32 p, bid, 99; top: ld.global.u32 b, [own]; @p bra top;", 100, 32, 3200);
@@ -229,11 +233,79 @@ TEST(an_unfinished_block_is_left_out_of_the_sample)
     rig->launch.sample_blocks = 50;
     rig->launch.instruction_budget = 100000;
     rig_finish(rig);
-    assert_int_equal(rig->result.blocks_run, 1);
-    assert_int_equal(rig->result.dram.doubt, SIM_TOO_FEW_BLOCKS);
-    assert_in_range(12800, rig->result.dram.read.low_bytes, rig->result.dram.read.high_bytes);
-    assert_int_equal(rig->result.totals[SIM_GLOBAL_LOAD].requests, 100);
+    assert_true(rig->result.was_cut_short);
+    assert_int_equal(rig->result.bounds[SIM_GLOBAL_LOAD], SIM_AT_LEAST);
+    assert_in_range(rig->result.ranges[SIM_GLOBAL_LOAD].low.requests, 40000, 60000);
     rig_close(rig);
+}
+
+/* Of the shared loads in a sample of 32 blocks from 1,000. */
+static struct sim_range range_of(const char *body, uint64_t *wavefronts)
+{
+    struct device device = {rig_open("", body, 1000, 32, 32000)};
+
+    device.rig->launch.sample_blocks = 32;
+    assert_int_equal(run_beside(&device, MIB), SIM_FINISHED);
+
+    struct sim_range range = device.rig->result.ranges[SIM_SHARED_LOAD];
+
+    *wavefronts = device.rig->result.totals[SIM_SHARED_LOAD].wavefronts;
+    rig_close(device.rig);
+    return range;
+}
+
+#define LOAD_OWN_WORD "shl.b32 f, %tid.x, 2; ld.shared.u32 e, [f];"
+#define UNTIL(limit) \
+    "mov.u32 a, 0; top:" LOAD_OWN_WORD "add.u32 a, a, 1; setp.le.u32 p, a," limit "; @p bra top;"
+
+TEST(a_steady_trend_cancels)
+{
+    uint64_t wavefronts;
+    struct sim_range range = range_of(UNTIL("%ctaid.x"), &wavefronts);
+
+    assert_in_range(wavefronts, 500500 - 100, 500500 + 100);
+    assert_in_range(500500, range.low.wavefronts, range.high.wavefronts);
+    assert_in_range(range.high.wavefronts - range.low.wavefronts, 0, 1000);
+    assert_false(range.is_open || range.may_conflict);
+}
+
+TEST(a_step_near_an_edge_is_within_the_range)
+{
+    uint64_t wavefronts;
+    struct sim_range range =
+        range_of("setp.lt.u32 p, %ctaid.x, 990; @!p ret;" LOAD_OWN_WORD, &wavefronts);
+
+    assert_in_range(990, range.low.wavefronts, range.high.wavefronts);
+    assert_false(range.is_open || range.may_conflict);
+}
+
+TEST(a_zero_is_open_where_an_unseen_block_could_differ)
+{
+    const char *const bodies[] = {
+        "setp.ne.u32 p, %ctaid.x, 77; @p ret;" LOAD_OWN_WORD,
+        "setp.eq.u32 p, %ctaid.x, 77; selp.u32 a, 128, 4, p; mul.lo.u32 a, a, %tid.x;"
+        "ld.shared.u32 b, [a];",
+        "ld.global.u32 a, [own]; ld.shared.u32 b, [a];",
+    };
+    uint64_t wavefronts;
+
+    for (size_t i = 0; i < COUNT_OF(bodies); i++) {
+        struct sim_range range = range_of(bodies[i], &wavefronts);
+
+        assert_true(range.is_open && range.may_conflict && range.high.conflicts > 0);
+        assert_int_equal(range.low.conflicts, 0);
+        assert_int_equal(range.depends_on_data, i == 2);
+    }
+}
+
+TEST(a_queue_is_not_scaled)
+{
+    uint64_t wavefronts;
+
+    range_of("top: atom.global.add.u32 a, [base], 1; setp.ge.u32 p, a, 3200; @p ret;" LOAD_OWN_WORD
+             "bra top;",
+             &wavefronts);
+    assert_int_equal(wavefronts, 100);
 }
 
 TEST(scouts_show_the_strides_where_few_blocks_fit_the_budget)
@@ -285,7 +357,11 @@ int main(void)
         cmocka_unit_test(data_that_reach_no_address_are_neither_fetched_nor_computed),
         cmocka_unit_test(an_uncounted_access_makes_a_lower_bound),
         cmocka_unit_test(a_budget_shrinks_the_sample),
-        cmocka_unit_test(an_unfinished_block_is_left_out_of_the_sample),
+        cmocka_unit_test(an_unfinished_block_makes_a_lower_bound),
+        cmocka_unit_test(a_steady_trend_cancels),
+        cmocka_unit_test(a_step_near_an_edge_is_within_the_range),
+        cmocka_unit_test(a_zero_is_open_where_an_unseen_block_could_differ),
+        cmocka_unit_test(a_queue_is_not_scaled),
         cmocka_unit_test(scouts_show_the_strides_where_few_blocks_fit_the_budget),
         cmocka_unit_test(waiting_for_an_unsampled_block_ends),
     };

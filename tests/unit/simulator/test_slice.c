@@ -86,6 +86,64 @@ TEST(slices_through_calls)
     arena_free(&arena);
 }
 
+TEST(a_branch_is_needed_only_where_it_decides_on_an_access)
+{
+    const char *start = POINTERS "ld.global.u32 v0, [d0]; setp.eq.u32 p0, v0, 0; @p0 bra on;";
+    struct arena arena = {0};
+
+    assert_slice("", arena_printf(&arena, "%s novel v0; on: st.global.u32 [d1], v0;", start),
+                 "--a---a");
+    assert_slice("", arena_printf(&arena, "%s st.global.u32 [d1], v0; on: novel v1;", start),
+                 "--RRRa-");
+    assert_slice("", arena_printf(&arena, "%s novel r0; on: ld.shared.u32 v1, [r0];", start),
+                 "--RRRRa");
+    arena_free(&arena);
+}
+
+TEST(a_loop_of_arithmetic_stays_unless_data_ends_it)
+{
+    const char *loop = "top: novel v0; add.u32 r0, r0, 1; setp.lt.u32 p0, r0, 9; @p0 bra top;";
+    struct arena arena = {0};
+
+    assert_slice("", arena_printf(&arena, "mov.u32 r0, 0; %s", loop), "R-RRR");
+    assert_slice("", arena_printf(&arena, "ld.shared.u32 r0, [0]; %s", loop), "a----");
+    arena_free(&arena);
+}
+
+static void assert_needs(const char *body, bool reads_device, bool polls)
+{
+    struct text ptx = {0};
+    struct sim_needs needs;
+
+    text_printf(&ptx,
+                ".version 8.0 .entry k(.param .u64 in, .param .u64 out) {"
+                ".reg .b32 r<9>; .reg .b64 d<9>; .reg .pred p; " POINTERS "top: %s }",
+                body);
+
+    struct sim_module *module = sim_module_load(ptx.data, ptx.length, NULL);
+
+    assert_true(sim_kernel_needs(sim_module_kernel(module, 0), &needs, NULL));
+    assert_int_equal(needs.reads_device, reads_device);
+    assert_int_equal(needs.polls, polls);
+    assert_int_equal(needs.parameter_mask[7], 0xff);
+    assert_int_equal(needs.parameter_mask[8], 0);
+    sim_module_free(module);
+    text_free(&ptx);
+}
+
+#define AGAIN_IF_ZERO "setp.eq.u32 p, r0, 0; @p bra top;"
+
+TEST(tells_waiting_from_other_loops_over_memory)
+{
+    assert_needs("ld.volatile.global.u32 r0, [d0]; st.global.u64 [d0+8], d1;", false, false);
+    assert_needs("ld.global.u32 r0, [d0];" AGAIN_IF_ZERO, true, false);
+    assert_needs("ld.volatile.global.u32 r0, [d0];" AGAIN_IF_ZERO, true, true);
+    assert_needs("atom.global.add.u32 r0, [d0], 0;" AGAIN_IF_ZERO, true, true);
+    assert_needs("atom.global.cas.b32 r0, [d0], 1, 0;" AGAIN_IF_ZERO, true, true);
+    assert_needs("atom.global.add.u32 r0, [d0], 1;" AGAIN_IF_ZERO, true, false);
+    assert_needs("atom.global.cas.b32 r0, [d0], r0, r1;" AGAIN_IF_ZERO, true, false);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -93,6 +151,9 @@ int main(void)
         cmocka_unit_test(a_gather_needs_its_indices_but_not_its_results),
         cmocka_unit_test(slices_through_shared_and_local_memory),
         cmocka_unit_test(slices_through_calls),
+        cmocka_unit_test(a_branch_is_needed_only_where_it_decides_on_an_access),
+        cmocka_unit_test(a_loop_of_arithmetic_stays_unless_data_ends_it),
+        cmocka_unit_test(tells_waiting_from_other_loops_over_memory),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

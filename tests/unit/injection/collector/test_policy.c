@@ -18,9 +18,13 @@ static void assert_chooses(struct target *target, int launches, const char *expe
     struct text chosen = {0};
     enum cause cause = CAUSE_NONE;
 
-    for (int i = 0; i < launches; i++)
-        if (policy_choose(target, &cause))
+    for (int i = 0; i < launches; i++) {
+        struct choice choice = policy_choose(target, 0, &cause);
+
+        cause = cause ?: choice.why_not_hold;
+        if (choice.class && !cause)
             text_printf(&chosen, "%d ", i);
+    }
     assert_string_equal(text_string(&chosen), expected);
     assert_int_equal(cause, last_cause);
     text_free(&chosen);
@@ -29,8 +33,38 @@ static void assert_chooses(struct target *target, int launches, const char *expe
 TEST(samples_the_first_launch_and_three_warm_ones)
 {
     start((struct settings){0});
-    assert_chooses(&(struct target){0}, 1000, "0 4 16 64 ", CAUSE_NONE);
-    assert_chooses(&(struct target){0}, 5, "0 4 ", CAUSE_NONE);
+    assert_chooses(&(struct target){0}, 1000, "0 3 13 62 ", CAUSE_NONE);
+    assert_chooses(&(struct target){0}, 5, "0 3 ", CAUSE_NONE);
+}
+
+TEST(every_class_of_arguments_gets_its_turn)
+{
+    struct target target = {0};
+    unsigned turns[4] = {0};
+    enum cause cause;
+
+    start((struct settings){0});
+    for (unsigned i = 0; i < 1000; i++)
+        turns[i % 4] += policy_choose(&target, i % 4, &cause).class != NULL;
+    for (unsigned i = 0; i < 4; i++)
+        assert_int_equal(turns[i], CLASS_SAMPLES);
+}
+
+TEST(ever_new_arguments_cost_few_samples)
+{
+    struct target target = {0};
+    unsigned chosen = 0, last = 0;
+    enum cause cause;
+
+    start((struct settings){0});
+    for (unsigned i = 0; i < 1000000; i++) {
+        if (policy_choose(&target, i, &cause).class) {
+            chosen++;
+            last = i;
+        }
+    }
+    assert_in_range(chosen, CLASS_LIMIT + 30, CLASS_LIMIT + 70);
+    assert_true(last > 600000);
 }
 
 TEST(skip_and_count_run_across_kernels)
@@ -41,14 +75,14 @@ TEST(skip_and_count_run_across_kernels)
     assert_chooses(&(struct target){0}, 5, "0 1 ", CAUSE_NOT_SELECTED);
 
     start((struct settings){.launch_skip = 10});
-    assert_chooses(&(struct target){0}, 100, "10 14 26 74 ", CAUSE_NONE);
+    assert_chooses(&(struct target){0}, 100, "10 13 23 72 ", CAUSE_NONE);
 }
 
 TEST(half_the_budget_is_kept_for_new_kernels)
 {
     start((struct settings){.budget_ms = 100});
     policy_charge(50 * MILLISECOND_NS);
-    assert_chooses(&(struct target){0}, 5, "0 ", CAUSE_SAMPLING_BUDGET);
+    assert_chooses(&(struct target){0}, 4, "0 ", CAUSE_SAMPLING_BUDGET);
     assert_chooses(&(struct target){.earlier_namesakes = 7}, 1, "0 ", CAUSE_NONE);
     assert_chooses(&(struct target){.earlier_namesakes = 8}, 1, "", CAUSE_SAMPLING_BUDGET);
     policy_charge(50 * MILLISECOND_NS);
@@ -59,13 +93,13 @@ TEST(on_lifts_the_budget_and_the_rule_for_ranks)
 {
     start((struct settings){.budget_ms = 1});
     policy_init(&settings, 2);
-    assert_int_equal(policy_exclusion("kernel"), CAUSE_MULTI_RANK);
+    assert_chooses(&(struct target){0}, 1, "", CAUSE_MULTI_RANK);
 
     settings.counters = COUNTERS_ON;
     policy_init(&settings, 2);
     policy_charge(3600 * SECOND_NS);
     assert_int_equal(policy_exclusion("kernel"), CAUSE_NONE);
-    assert_chooses(&(struct target){0}, 5, "0 4 ", CAUSE_NONE);
+    assert_chooses(&(struct target){0}, 5, "0 3 ", CAUSE_NONE);
 }
 
 TEST(knows_communication_kernels)
@@ -98,6 +132,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(samples_the_first_launch_and_three_warm_ones),
+        cmocka_unit_test(every_class_of_arguments_gets_its_turn),
+        cmocka_unit_test(ever_new_arguments_cost_few_samples),
         cmocka_unit_test(skip_and_count_run_across_kernels),
         cmocka_unit_test(half_the_budget_is_kept_for_new_kernels),
         cmocka_unit_test(on_lifts_the_budget_and_the_rule_for_ranks),

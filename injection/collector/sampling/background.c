@@ -1,0 +1,286 @@
+#include "injection/collector/sampling/background.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/thread.h"
+#include "injection/collector/sampling/policy.h"
+#include "injection/collector/sampling/simulated.h"
+#include "injection/gpu/deadline.h"
+#include "injection/shadow/budget.h"
+#include "injection/shadow/shadow.h"
+
+#define LOWEST_PRIORITY 19
+/* Half of each limit is kept for kernels that have no figure yet. */
+#define MOST_JOBS 8192
+#define MOST_WAITING_BYTES (16 * MIB)
+#define PROGRESS_PERIOD_NS SECOND_NS
+
+struct entry {
+    struct background_job job;
+    struct shadow *shadow; /* once it has run, unless memory ran out */
+    unsigned runners;      /* two, where the ending has not waited for the background thread */
+    bool has_run, is_recorded;
+};
+
+static struct {
+    pthread_mutex_t lock;
+    pthread_cond_t has_work;
+    bool has_thread;
+    ARRAY(struct entry *) entries;
+    uint64_t spent_instructions;
+    /* How many jobs have been started, by the number of a target and of its name's first. */
+    uint16_t of_target[1 + TARGET_LIMIT], of_kernel[1 + TARGET_LIMIT];
+} queue = {.lock = PTHREAD_MUTEX_INITIALIZER, .has_work = PTHREAD_COND_INITIALIZER};
+
+static uint64_t bytes_of(const struct background_job *job)
+{
+    const struct snapshot *snapshot = job->snapshot;
+
+    return sizeof *snapshot + snapshot->outline->kernel.parameter_bytes +
+           snapshot->allocations.capacity * sizeof *snapshot->allocations.items;
+}
+
+/* ---- Choosing, with the lock held ---- */
+
+enum urgency { FURTHER_FIGURE, FIRST_OF_SHAPE, FIRST_OF_KERNEL };
+
+static enum urgency urgency_of(const struct target *target)
+{
+    if (!queue.of_kernel[target->first_namesake])
+        return FIRST_OF_KERNEL;
+    return queue.of_target[target->number] ? FURTHER_FIGURE : FIRST_OF_SHAPE;
+}
+
+static bool goes_before(const struct target *a, const struct target *b)
+{
+    if (urgency_of(a) != urgency_of(b))
+        return urgency_of(a) > urgency_of(b);
+    return a->gpu_ns / (1 + queue.of_target[a->number]) >
+           b->gpu_ns / (1 + queue.of_target[b->number]);
+}
+
+static bool was_launched(const struct entry *entry)
+{
+    return !entry->job.is_node || entry->job.target->graph_launches > 0;
+}
+
+/* NULL if there is none. */
+static struct entry *take_next(unsigned most_runners)
+{
+    struct entry *best = NULL;
+
+    array_each (entry, &queue.entries)
+        if (!(*entry)->has_run && (*entry)->runners <= most_runners && was_launched(*entry) &&
+            (!best || goes_before((*entry)->job.target, best->job.target)))
+            best = *entry;
+    return best;
+}
+
+static bool is_affordable(const struct target *target)
+{
+    return urgency_of(target) == FIRST_OF_KERNEL || !policy_has_budget() ||
+           queue.spent_instructions < SHADOW_BACKGROUND_BUDGET;
+}
+
+/* Drops the lock meanwhile. */
+static void run(struct entry *entry, struct code_cache *cache, int64_t deadline_ns)
+{
+    const struct target *target = entry->job.target;
+    bool may_run = is_affordable(target);
+
+    queue.of_target[target->number]++;
+    queue.of_kernel[target->first_namesake] = 1;
+    entry->runners++;
+    pthread_mutex_unlock(&queue.lock);
+
+    struct shadow *shadow = may_run ? shadow_simulate_later(entry->job.snapshot, cache, deadline_ns)
+                                    : shadow_failed(CAUSE_SHADOW_RUN_BUDGET);
+
+    pthread_mutex_lock(&queue.lock);
+    entry->runners--;
+    queue.spent_instructions += shadow ? shadow->cost : 0;
+    if (entry->has_run)
+        shadow_free(shadow);
+    else
+        entry->shadow = shadow;
+    entry->has_run = true;
+}
+
+static void *serve(void *unused)
+{
+    static struct code_cache cache;
+
+    setpriority(PRIO_PROCESS, syscall(SYS_gettid), LOWEST_PRIORITY);
+    pthread_mutex_lock(&queue.lock);
+    for (;;) {
+        struct entry *entry = take_next(0);
+
+        if (entry)
+            run(entry, &cache, 0);
+        else
+            pthread_cond_wait(&queue.has_work, &queue.lock);
+    }
+    return unused;
+}
+
+/* ---- Adding. A launching thread never waits for the queue's lock. ---- */
+
+static struct {
+    pthread_mutex_t lock;
+    ARRAY(struct entry *) entries;
+    uint64_t jobs, bytes; /* here and in the queue */
+} inbox = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+bool background_add(struct background_job job)
+{
+    struct entry *entry = calloc(1, sizeof *entry);
+    bool is_first = !job.target->namesake && !job.class->older;
+    unsigned part = is_first ? 1 : 2;
+
+    if (entry)
+        entry->job = job;
+    pthread_mutex_lock(&inbox.lock);
+
+    bool fits = entry && inbox.jobs < MOST_JOBS / part && inbox.bytes < MOST_WAITING_BYTES / part &&
+                array_push(&inbox.entries, entry);
+
+    if (fits) {
+        inbox.jobs++;
+        inbox.bytes += bytes_of(&job);
+    }
+    pthread_mutex_unlock(&inbox.lock);
+    if (!fits) {
+        free(entry);
+        snapshot_free(job.snapshot);
+    }
+    return fits;
+}
+
+/* With the queue's lock held. */
+static void empty_inbox(void)
+{
+    pthread_mutex_lock(&inbox.lock);
+    if (array_reserve(&queue.entries, inbox.entries.count)) {
+        array_each (entry, &inbox.entries)
+            queue.entries.items[queue.entries.count++] = *entry;
+        inbox.entries.count = 0;
+    }
+    pthread_mutex_unlock(&inbox.lock);
+}
+
+/* ---- Recording ---- */
+
+static void record(const struct entry *entry)
+{
+    const struct background_job *job = &entry->job;
+    struct shadow *shadow = entry->shadow;
+
+    if (!shadow || (shadow->failure && !job->if_data))
+        return;
+    if (shadow->failure == CAUSE_SHADOW_NEEDS_DATA)
+        shadow->failure = job->if_data;
+    else if (shadow->failure == CAUSE_SHADOW_TIMED_OUT && !job->snapshot->failure)
+        shadow->failure = CAUSE_SAMPLING_BUDGET;
+    simulated_record(job->target, job->class, job->ordinal, shadow);
+}
+
+static void entry_free(struct entry *entry)
+{
+    pthread_mutex_lock(&inbox.lock);
+    inbox.jobs--;
+    inbox.bytes -= bytes_of(&entry->job);
+    pthread_mutex_unlock(&inbox.lock);
+    snapshot_free(entry->job.snapshot);
+    shadow_free(entry->shadow);
+    free(entry);
+}
+
+/* With the lock held. */
+static void record_finished(void)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < queue.entries.count; i++) {
+        struct entry *entry = queue.entries.items[i];
+
+        if (entry->has_run && !entry->is_recorded)
+            record(entry);
+        entry->is_recorded = entry->has_run;
+        if (entry->has_run && !entry->runners)
+            entry_free(entry);
+        else
+            queue.entries.items[kept++] = entry;
+    }
+    queue.entries.count = kept;
+}
+
+/* With the lock held. */
+static void wake_thread(void)
+{
+    pthread_t thread;
+
+    empty_inbox();
+    if (queue.entries.count == 0)
+        return;
+    if (!queue.has_thread &&
+        (queue.has_thread = thread_start(&thread, "warpstat-shadow", serve, NULL)))
+        pthread_detach(thread);
+    pthread_cond_signal(&queue.has_work);
+}
+
+void background_collect(void)
+{
+    pthread_mutex_lock(&queue.lock);
+    record_finished();
+    wake_thread();
+    pthread_mutex_unlock(&queue.lock);
+}
+
+static size_t count_left(void)
+{
+    size_t count = 0;
+
+    array_each (entry, &queue.entries)
+        count += !(*entry)->has_run && was_launched(*entry);
+    return count;
+}
+
+static void give_up_on_the_rest(void)
+{
+    array_each (entry, &queue.entries) {
+        if (!(*entry)->has_run && was_launched(*entry)) {
+            (*entry)->shadow =
+                shadow_failed((*entry)->job.snapshot->failure ?: CAUSE_SAMPLING_BUDGET);
+            (*entry)->has_run = true;
+        }
+    }
+}
+
+void background_finish(void)
+{
+    static struct code_cache cache;
+    int64_t now_ns = clock_monotonic_ns(), progress_ns = now_ns + PROGRESS_PERIOD_NS;
+    int64_t deadline_ns = policy_has_budget() ? now_ns + policy_budget_ns() : 0;
+    struct entry *entry;
+
+    pthread_mutex_lock(&queue.lock);
+    wake_thread();
+    while ((!deadline_ns || now_ns < deadline_ns) && (entry = take_next(0) ?: take_next(1))) {
+        if (now_ns >= progress_ns && !recorder_settings()->quiet) {
+            dprintf(STDERR_FILENO, "warpstat: simulating the last launches: %zu left\n",
+                    count_left());
+            progress_ns = now_ns + PROGRESS_PERIOD_NS;
+        }
+        recorder_prolong_ending();
+        run(entry, &cache, deadline_ns);
+        record_finished();
+        now_ns = clock_monotonic_ns();
+    }
+    give_up_on_the_rest();
+    record_finished();
+    pthread_mutex_unlock(&queue.lock);
+}

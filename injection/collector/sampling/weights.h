@@ -1,0 +1,5 @@
+/* Tells the profile how many launches each sample stands for. */
+#pragma once
+
+/* For the recorder's drain, after the records: it writes what has changed. */
+void weights_update(void);
