@@ -53,7 +53,7 @@ static struct recorder {
     sem_t pump_wakeup;
     atomic_uint endings_asked, endings_done;
     _Atomic int64_t ending_deadline_ns;
-    atomic_bool exec_failed, pump_ended;
+    atomic_bool exec_failed, is_aborting, pump_ended;
     struct thread_state pump_state, writer_state;
     atomic_int states_known;
 } recorder;
@@ -193,7 +193,7 @@ static void *pump(void *unused)
             recorder.source.drain(ending);
         if (ending) {
             ended = true;
-            commit_as(true, ENDING_PATIENCE_NS);
+            commit_as(!recorder.is_aborting, ENDING_PATIENCE_NS);
             if (recorder.running)
                 recorder.endings_done = asked;
         }
@@ -263,6 +263,24 @@ static void on_exit_call(void)
     on_ending(ENDING_EXIT);
 }
 
+/* Stores what waits, leaves the process incomplete, and lets it die as it would have. */
+static void on_abort(int number)
+{
+    recorder.is_aborting = true;
+    on_ending(ENDING_EXIT);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* A failed assertion or an uncaught exception is how many programs reject their own results. */
+static void watch_for_abort(void)
+{
+    struct sigaction action;
+
+    if (sigaction(SIGABRT, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+        sigaction(SIGABRT, &(struct sigaction){.sa_handler = on_abort}, NULL);
+}
+
 static void on_fork_in_child(void)
 {
     recorder.running = false;
@@ -314,6 +332,9 @@ bool recorder_start(const struct recorder_source *source)
          start_thread("warpstat-pump", pump, &err);
     if (ok) {
         watch_for_endings();
+        /* CUPTI cannot be trusted to flush in a process that has failed. */
+        if (source->simulated)
+            watch_for_abort();
         /* A process that crashes in its first moments has still used CUDA. */
         commit_as(false, URGENT_PATIENCE_NS);
     } else {

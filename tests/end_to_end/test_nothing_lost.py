@@ -9,6 +9,8 @@ import time
 import harness
 from actors import TRACING, ActorCase, actor, launches
 
+FAULTS = harness.PROGRAMS / "faults"
+
 # The part must exist before the flood, or there is nowhere to note why recording stopped.
 ON_A_SMALL_DISK = """
 mount -t tmpfs -o size=512k none small
@@ -44,6 +46,12 @@ class Kills(ActorCase):
             run.stderr.read()
             self.assertFalse(self.profile.exists())
             self.check_incomplete(50)
+
+    def test_a_simulated_program_that_aborts_keeps_every_launch(self):
+        program = harness.nvcc(FAULTS / "aborts.cu", "-arch=sm_80")
+        self.simulate(program, status=-signal.SIGABRT)
+        self.check_incomplete(5)
+        self.assertIn("shared_conflicts", harness.values(self.kernel(self.report(), "increment")))
 
     def test_the_launcher_killed_alone(self):
         run = self.start_run(*actor("launch 3 touch ready await go launch 4"))
