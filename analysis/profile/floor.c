@@ -86,10 +86,17 @@ static void add_dram(struct floor *floor, const struct machine *machine,
     floor->most_ns = time_for(is_range ? bytes.high : bytes.value, bytes_per_ns);
 }
 
-/*
- * `sharers` is the launch's work over the busiest multiprocessor's. A slice takes one written
- * sector a clock, so atomics on a few addresses queue at a few slices.
- */
+/* A slice takes one written sector a clock, so atomics on a few addresses queue at a few slices. */
+static double l2_write_clocks(const struct machine *machine, const struct figures *figures)
+{
+    double written_slices = work(figures, METRIC_FOOTPRINT_WRITE_BYTES) / SECTOR_BYTES;
+
+    if (machine->l2_slices > 0)
+        written_slices = fmin(written_slices, machine->l2_slices);
+    return time_for(work(figures, METRIC_L2_WRITE_SECTORS), written_slices);
+}
+
+/* `sharers` is the launch's work over the busiest multiprocessor's. */
 static double l2_clocks(const struct machine *machine, const struct figures *figures,
                         double sharers)
 {
@@ -97,13 +104,10 @@ static double l2_clocks(const struct machine *machine, const struct figures *fig
     /* At best, L1 keeps for later blocks all that earlier ones fetched. */
     double read_bytes = fmin(work(figures, METRIC_L2_READ_SECTORS) * SECTOR_BYTES,
                              work(figures, METRIC_FOOTPRINT_READ_BYTES) * sharers);
-    double written_slices = work(figures, METRIC_FOOTPRINT_WRITE_BYTES) / SECTOR_BYTES;
 
-    if (machine->l2_slices > 0)
-        written_slices = fmin(written_slices, machine->l2_slices);
     return fmax(fmax(time_for(read_bytes, rates->bytes_from_l2 * sharers),
                      time_for(read_bytes, rates->l2_slice_read_bytes * machine->l2_slices)),
-                time_for(work(figures, METRIC_L2_WRITE_SECTORS), written_slices));
+                l2_write_clocks(machine, figures));
 }
 
 static double pipe_clocks(const struct figures *figures, enum metric instructions, double lanes)
@@ -162,6 +166,7 @@ static struct floor find_floor(const struct machine *machine, const struct figur
         floor.ns[resource] = clocks[resource] / sharers * clock_ns;
     floor.ns[RESOURCE_L2] = l2_clocks(machine, figures, sharers) * clock_ns;
     add_dram(&floor, machine, figures);
+    floor.gpu_wide_ns = fmax(floor.ns[RESOURCE_DRAM], l2_write_clocks(machine, figures) * clock_ns);
     floor_rank(&floor, ranked);
     floor.busiest = ranked[0];
     floor.runner_up = ranked[1];

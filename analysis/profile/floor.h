@@ -30,6 +30,7 @@ struct floor {
     /* The mean multiprocessor's work over the busiest one's: below 1 where blocks do not go round.
      */
     double busy_share;
+    double gpu_wide_ns; /* of what all multiprocessors share, which more blocks cannot shorten */
 };
 
 static inline double floor_ns(const struct floor *floor)

@@ -99,11 +99,12 @@ class Design(AdviceCase):
         self.run_program("advice_design.cu", options=("--sample-blocks", "2"))
         kinds = {
             name: [one["kind"] for one in self.findings(name)]
-            for name in ("by_columns", "by_rows", "few_blocks", "hidden")
+            for name in ("by_columns", "by_rows", "few_blocks", "one_counter", "hidden")
         }
         self.assertEqual(kinds["by_columns"][0], "uncoalesced-loads")
         self.assertEqual(kinds["by_rows"], ["little-reuse"])
         self.assertEqual(kinds["few_blocks"], ["small-grid"])
+        self.assertEqual(kinds["one_counter"], [])
         self.assertEqual(kinds["hidden"], [])
         self.assertGreater(values(self.kernel(self.kernels, "hidden"))["shared_conflicts"], 0)
         self.assertRegex(self.words("full", "spills"), "1024 threads fills the register file at 64")

@@ -154,7 +154,7 @@ struct finding_cost cost_of(const struct variant *variant, const struct finding 
         cost.ns = variant_value(variant, METRIC_HOST_MEMORY_BYTES) / HOST_BYTES_PER_NS;
     else if (finding->kind == FINDING_SMALL_GRID)
         cost.ns = fmin(launches_idle_share(launches) * floor_ns(floor),
-                       floor_ns(floor) - floor->ns[RESOURCE_DRAM]);
+                       floor_ns(floor) - floor->gpu_wide_ns);
     cost.lengthens_floor = cost.ns > 0;
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         double share = shares.of[resource];

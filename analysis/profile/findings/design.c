@@ -92,10 +92,10 @@ bool find_small_grid(const struct variant *variant, struct finding *finding)
     bool is_timed = figure_known(variant_figure(variant, METRIC_DURATION_NS));
 
     finding->source = is_timed ? SOURCE_MEASURED : SOURCE_SIMULATED;
-    /* Without a time, only the floor can say that DRAM would not keep more blocks waiting. */
+    /* Without a time, only the floor can say that DRAM or L2 would not keep more blocks waiting. */
     return launches_idle_share(variant->launches) >= LEAST_IDLE_SHARE &&
            (is_timed ? variant_value(variant, METRIC_DRAM_PERCENT_OF_PEAK) < LEAST_PERCENT_OF_PEAK
-                     : floor->busiest != RESOURCE_DRAM);
+                     : floor_ns(floor) > floor->gpu_wide_ns);
 }
 
 /* Large tiles in registers or shared memory are how arithmetic is kept busy. */

@@ -31,6 +31,13 @@ __device__ float iterate(float x, int rounds)
 
 __global__ void few_blocks(float *p) { p[threadIdx.x] = iterate(p[threadIdx.x], 8000); }
 
+// Its atomics queue at one slice of L2, however many blocks share them.
+__global__ void one_counter(float *p)
+{
+    for (int i = 0; i < 1000; i++)
+        atomicAdd(p, 1.0f);
+}
+
 // One 32-way conflict, beside thousands of multiply-adds.
 __global__ void hidden(float *p)
 {
@@ -74,6 +81,7 @@ int main()
     by_columns<<<dim3(N / 32, N / 8), dim3(32, 8)>>>(p);
     by_rows<<<dim3(N / 32, N / 8), dim3(32, 8)>>>(p);
     few_blocks<<<4, 256>>>(p);
+    one_counter<<<54, 128>>>(p);
     hidden<<<1080, dim3(32, 32)>>>(p);
     crowded<<<1080, dim3(32, 8)>>>(p);
     twice<<<1, dim3(32, 32)>>>(p);
