@@ -172,6 +172,15 @@ static void write_stacked(struct output *out, const worded_findings *findings)
     }
 }
 
+/* NVIDIA's code in a kernel, such as its device runtime, has no lines even with -lineinfo. */
+static bool names_a_line(const struct kernel_record *kernel)
+{
+    for (size_t i = 0; i < kernel->site_count; i++)
+        if (kernel->sites[i].file)
+            return true;
+    return false;
+}
+
 static void write_findings(struct page *page)
 {
     const char **names = layout_names(page->view, page->out->width / 2, &page->arena);
@@ -185,7 +194,8 @@ static void write_findings(struct page *page)
         struct findings findings = findings_not_yet_told(&page->variants[i], &told);
 
         array_each (finding, &findings) {
-            lacks_lines |= finding->site && !finding->site->file;
+            lacks_lines |=
+                finding->site && !finding->site->file && !names_a_line(page->variants[i].kernel);
             if (worded.count == limit)
                 omitted++;
             else if (!array_push(&worded,
