@@ -120,3 +120,6 @@ class Gates(Case):
         kernels = self.gate(paths, "global_store_sectors>+0", 0, "--pair", "v1=v2")["kernels"]
         blocks = [[version["block"][0] for version in kernel["versions"]] for kernel in kernels]
         self.assertEqual(sorted(blocks), [[128, 128], [256, 256]])
+        for ladder in (paths, [*paths, paths[1]]):
+            table = self.warpstat("diff", *ladder, env={"COLUMNS": "40"}).stdout
+            self.assertRegex(table, r"(?m)^  v2  .*\b16,\s+128\b")

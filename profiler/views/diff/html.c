@@ -32,9 +32,14 @@ static void write_verdict_cell(struct json *json, const char *key, struct cell c
 static void write_verdict(struct output *out, const struct verdict_line *line)
 {
     struct json *json = out->context;
+    struct text kernel = {0};
 
+    text_add(&kernel, line->kernel);
+    if (*line->kernel && *line->shape)
+        text_printf(&kernel, " %s", line->shape);
     json_object(json, NULL);
-    html_text(json, "kernel", line->kernel);
+    html_text(json, "kernel", text_string(&kernel));
+    text_free(&kernel);
     html_text(json, "revision", line->revision);
     write_verdict_cell(json, "overall", line->overall);
     write_verdict_cell(json, "step", line->step);

@@ -111,7 +111,7 @@ static void write_verdict(struct output *out, const struct verdict_line *line)
     if (*line->kernel) {
         output_add(out, "- ");
         write_code(out, line->kernel);
-        output_add(out, "\n");
+        output_printf(out, "%s%s\n", *line->shape ? " " : "", line->shape);
     }
     output_add(out, "  - ");
     write_code(out, line->revision);

@@ -8,6 +8,7 @@ static void add_verdict(struct output *out, const struct verdict_line *line)
     struct table *table = out->context;
 
     table_add(table, STYLE_BOLD, line->kernel);
+    table_add(table, STYLE_PLAIN, line->shape);
     table_add(table, line->overall.style, line->overall.text);
     table_add(table, STYLE_PLAIN, line->reason);
 }
@@ -21,7 +22,7 @@ static void add_step(struct output *out, const struct verdict_line *line)
         table_add(table, STYLE_BOLD, line->kernel);
         table_add(table, STYLE_DIM, "vs first");
         table_add(table, STYLE_DIM, "vs previous");
-        table_end_row(table);
+        table_add(table, STYLE_BOLD, line->shape);
     }
     table_printf(table, STYLE_PLAIN, "  %s", line->revision);
     table_add(table, line->overall.style, line->overall.text);
@@ -36,8 +37,7 @@ static void write_verdicts(struct output *out, const struct sheet *sheet)
 
     table_add_column(&table, (struct table_column){.least_width = 2 * LEAST_COLUMN_WIDTH});
     table_add_column(&table, (struct table_column){0});
-    if (is_ladder)
-        table_add_column(&table, (struct table_column){0});
+    table_add_column(&table, (struct table_column){0});
     table_add_column(&table, (struct table_column){.wraps = true});
     out->context = &table;
     if (sheet_verdicts(sheet, out, is_ladder ? add_step : add_verdict)) {

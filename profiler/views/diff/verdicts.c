@@ -71,7 +71,8 @@ static bool says_something(struct overall overall)
 }
 
 static size_t write_lineage(const struct comparison *comparison, const struct lineage *lineage,
-                            const char *name, struct output *out, verdict_writer *write)
+                            const char *name, const char *shape, struct output *out,
+                            verdict_writer *write)
 {
     struct text reason = {0};
     size_t lines = 0;
@@ -86,7 +87,7 @@ static size_t write_lineage(const struct comparison *comparison, const struct li
             overall_add_reason(&reason, version->step, version - 1, version);
         else
             continue;
-        write(out, &(struct verdict_line){lines ? "" : name, comparison->revisions[i].name,
+        write(out, &(struct verdict_line){lines ? "" : name, shape, comparison->revisions[i].name,
                                           overall_cell(version->overall),
                                           overall_cell(version->step), text_string(&reason)});
         lines++;
@@ -99,7 +100,6 @@ size_t sheet_verdicts(const struct sheet *sheet, struct output *out, verdict_wri
 {
     const struct comparison *comparison = sheet->comparison;
     struct map holders = {0};
-    struct text name = {0};
     size_t count = 0, lines = 0;
 
     for (size_t i = 0; i < comparison->lineages.count; i++) {
@@ -110,18 +110,16 @@ size_t sheet_verdicts(const struct sheet *sheet, struct output *out, verdict_wri
     }
     for (size_t i = 0; i < comparison->lineages.count; i++) {
         const struct lineage *lineage = &comparison->lineages.items[i];
-        const struct launches *launches = lineage->latest->launches;
         const struct map_entry *known = map_find_string(&holders, sheet->names[i]);
 
         if (!sheet_has_table(sheet, lineage) || count++ >= sheet->top)
             continue;
-        text_clear(&name);
-        text_add(&name, sheet->names[i]);
-        if (launches && known && known->number > 1)
-            text_printf(&name, " %s", cell_shape(lineage->latest).text);
-        lines += write_lineage(comparison, lineage, text_string(&name), out, write);
+
+        struct cell shape =
+            known && known->number > 1 ? cell_shape(lineage->latest) : (struct cell){0};
+
+        lines += write_lineage(comparison, lineage, sheet->names[i], shape.text, out, write);
     }
-    text_free(&name);
     map_free(&holders);
     return lines;
 }

@@ -6,6 +6,7 @@
 /* One kernel in one later revision. The strings last only as long as the call that passes them. */
 struct verdict_line {
     const char *kernel; /* empty after its first line */
+    const char *shape;  /* empty unless it tells the kernel from another of its name */
     const char *revision;
     struct cell overall, step; /* against the baseline, and the revision before; may be empty */
     const char *reason;
