@@ -112,11 +112,11 @@ class Sampling(collector_case.Case):
         old = ("--cupti", harness.DOUBLE / "cupti-12.4/libcupti.so.12")
         for version, blocks in [(12050, False), (12040, True)]:
             with self.subTest(version):
-                self.play("launch strided 1 1", f"driver-version={version}", flags=old)
+                self.play("launch first_only 1 1", f"driver-version={version}", flags=old)
                 events = [event for _, event in self.journal()]
                 self.assertEqual("tool cuCtxSynchronize" in events, blocks)
                 conflicts = self.query("SELECT shared_load_conflicts FROM kernel_summary")
-                self.assertEqual(conflicts, [(31,)])
+                self.assertEqual(conflicts, [(0,)])
 
     def test_waits_in_vain_use_up_the_budget(self):
         self.play(

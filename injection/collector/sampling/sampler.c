@@ -292,7 +292,7 @@ void sampler_note_node(struct target *target, const struct launch_call *call)
     bool was_counted = choice.class && choice.class->measured.count > 0;
     gate_unlock();
 
-    if (choice.needs_simulation)
+    if (choice.class && choice.needs_simulation)
         simulate_later((struct background_job){
             target, choice.class, ordinal, snapshot_take(call, target->device, outline),
             .is_node = true, .if_data = was_counted ? CAUSE_NONE : CAUSE_SHADOW_NEEDS_DATA});

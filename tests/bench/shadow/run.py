@@ -1,13 +1,11 @@
-"""What simulating beside the GPU costs, and how close it comes. Runs against the test double.
+"""How close simulating beside the GPU comes. Runs against the test double.
 
-python3 tests/bench/shadow/run.py cost                  time added to a 4096-cubed matrix product
 python3 tests/bench/shadow/run.py accuracy [CASE...]    each hardware case against a full simulation
 """
 
 import csv
 import json
 import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -53,20 +51,6 @@ def dram_bytes(figures):
     return figures.get("dram_bytes_low") or guess, guess, figures.get("dram_bytes_high") or guess
 
 
-def cost():
-    program = harness.nvcc_for_double(Path(__file__).with_name("product.cu"))
-    print(
-        "kernel   added ms: wall   CPU (medians of 5)   DRAM MiB: low  estimate  high"
-    )
-    for name in ["direct", "tiled", "patched"]:
-        runs = [beside_double(program, name) for _ in range(5)]
-        wall, cpu = (statistics.median(float(run[0].split()[i]) for run in runs) for i in (0, 1))
-        [figures] = [harness.values(k) for k in runs[0][1] if k["name"].startswith(name)]
-        low, guess, high = (count / 2**20 for count in dram_bytes(figures))
-        print(f"{name:8} {wall:14.1f} {cpu:5.1f} {low:31.0f} {guess:9.0f} {high:5.0f}")
-    return 0
-
-
 def error_percent(value, truth):
     if value is None or (value and not truth):
         return float("inf")
@@ -97,5 +81,5 @@ def accuracy(*cases):
 
 
 if __name__ == "__main__":
-    modes = {"cost": cost, "accuracy": accuracy}
+    modes = {"accuracy": accuracy}
     sys.exit(modes[sys.argv[1]](*sys.argv[2:]) if modes.keys() & sys.argv[1:2] else __doc__)

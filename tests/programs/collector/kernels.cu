@@ -26,6 +26,13 @@ extern "C" __global__ void plain(unsigned *runs)
     count_run(runs);
 }
 
+// Its branch depends on device memory, so a simulation must hold it back.
+extern "C" __global__ void first_only(unsigned *runs)
+{
+    if (*runs == 0)
+        count_run(runs);
+}
+
 __global__ void ncclDevKernel_AllReduce(unsigned *runs)
 {
     count_run(runs);
