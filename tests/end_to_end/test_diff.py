@@ -193,6 +193,14 @@ class Diff(Case):
         self.gate(clean, clean, "dram_read_bytes>=0.001MB", 1)
         self.gate(clean, clean, "duration_ns>0.9us", 1)
 
+    def test_a_rule_names_the_profile_that_lacks_its_figure(self):
+        lacking, having = self.counted(), self.counted(warp_instructions=100)
+        rule = ("--fail-on", "warp_instructions>+0")
+        done = self.warpstat("diff", lacking, having, *rule, status=3)
+        self.assertIn(f"in {having.name}: {lacking.name} lacks the figure: the metric", done.stdout)
+        done = self.warpstat("diff", having, lacking, *rule, status=3)
+        self.assertIn(f"in {lacking.name}: the metric", done.stdout)
+
     def test_rules_on_time(self):
         before = self.timed(STEADY)
         self.gate(before, self.timed(scaled(1.1)), "duration_ns>+5%", 1)

@@ -12,6 +12,7 @@
 struct ruling {
     enum outcome outcome;
     const char *reason;
+    bool concerns_baseline;
 };
 
 /* One version's figure as a rule sees it. */
@@ -147,7 +148,8 @@ static struct ruling judge_change(const struct rule *rule, const struct version 
     if (!baseline->variant)
         return unjudged("the kernel is new, and has no baseline; --pair names its predecessor");
     if (!figure_known(before.figure))
-        return unjudged(why_missing(before.figure));
+        return (struct ruling){OUTCOME_UNJUDGED, why_missing(before.figure),
+                               .concerns_baseline = true};
     if (change->obstacle)
         return unjudged(change->obstacle);
     if (metric_is_timed(rule->metric))
@@ -240,6 +242,7 @@ static bool record(struct gate *gate, struct judgement judgement, struct ruling 
     if (ruling.outcome != judgement.outcome)
         return true;
     judgement.reason = ruling.reason;
+    judgement.concerns_baseline = ruling.concerns_baseline;
     gate->outcome = MAX(gate->outcome, ruling.outcome);
     return array_push(&gate->failures, judgement);
 }

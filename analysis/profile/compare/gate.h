@@ -33,6 +33,7 @@ struct judgement {
     size_t revision;
     enum outcome outcome;
     const char *reason;          /* for OUTCOME_UNJUDGED */
+    bool concerns_baseline;      /* the reason is that the baseline lacks the figure */
     struct figure before, after; /* as the rule sees them; `before` only where it is comparable */
     bool includes_callees;
 };

@@ -256,7 +256,10 @@ static void add_failure(struct text *text, const struct sheet *sheet,
     }
     text_printf(text, "in %s: ", comparison->revisions[failure->revision].name);
     if (failure->reason || !lineage) {
-        text_printf(text, "%s%s", is_outranked ? "cannot be judged: " : "", failure->reason);
+        text_add(text, is_outranked ? "cannot be judged: " : "");
+        if (failure->concerns_baseline)
+            text_printf(text, "%s lacks the figure: ", comparison->revisions[0].name);
+        text_add(text, failure->reason);
         return;
     }
     if (figure_known(failure->after))
