@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-struct entry {
-    enum entry_kind kind;
+struct batch_entry {
+    enum record_kind kind;
     uint32_t id;
     union {
         const void *record;
@@ -30,29 +30,29 @@ static void own_sites(struct arena *arena, const struct site_record **sites, siz
     *sites = copies;
 }
 
-static const void *copy_record(struct arena *arena, enum entry_kind kind, const void *record)
+static const void *copy_record(struct arena *arena, enum record_kind kind, const void *record)
 {
-    static const size_t sizes[ENTRY_KIND_COUNT] = {
-        [ENTRY_DEVICE] = sizeof(struct device_record),
-        [ENTRY_KERNEL] = sizeof(struct kernel_record),
-        [ENTRY_SHAPE] = sizeof(struct shape_record),
-        [ENTRY_SAMPLE] = sizeof(struct sample_record),
-        [ENTRY_SAMPLE_SHARE] = sizeof(struct share_record),
-        [ENTRY_ACTIVITY] = sizeof(struct activity_record),
-        [ENTRY_NOTE] = sizeof(struct note_record),
-        [ENTRY_FACT] = sizeof(struct fact_record),
+    static const size_t sizes[RECORD_KIND_COUNT] = {
+        [RECORD_DEVICE] = sizeof(struct device_record),
+        [RECORD_KERNEL] = sizeof(struct kernel_record),
+        [RECORD_SHAPE] = sizeof(struct shape_record),
+        [RECORD_SAMPLE] = sizeof(struct sample_record),
+        [RECORD_SAMPLE_SHARE] = sizeof(struct share_record),
+        [RECORD_ACTIVITY] = sizeof(struct activity_record),
+        [RECORD_NOTE] = sizeof(struct note_record),
+        [RECORD_FACT] = sizeof(struct fact_record),
     };
-    void *copy = arena_copy(arena, record, kind == ENTRY_RANGE ? strlen(record) + 1 : sizes[kind]);
+    void *copy = arena_copy(arena, record, kind == RECORD_RANGE ? strlen(record) + 1 : sizes[kind]);
 
     if (!copy)
         return NULL;
-    if (kind == ENTRY_DEVICE) {
+    if (kind == RECORD_DEVICE) {
         struct device_record *device = copy;
 
         own(arena, &device->name);
         own(arena, &device->uuid);
         own(arena, &device->arch);
-    } else if (kind == ENTRY_KERNEL) {
+    } else if (kind == RECORD_KERNEL) {
         struct kernel_record *kernel = copy;
 
         own(arena, &kernel->mangled_name);
@@ -60,16 +60,16 @@ static const void *copy_record(struct arena *arena, enum entry_kind kind, const 
         own(arena, &kernel->arch);
         own(arena, &kernel->module);
         own_sites(arena, &kernel->sites, kernel->site_count);
-    } else if (kind == ENTRY_SHAPE) {
+    } else if (kind == RECORD_SHAPE) {
         own(arena, &((struct shape_record *)copy)->occupancy_limiter);
-    } else if (kind == ENTRY_SAMPLE) {
+    } else if (kind == RECORD_SAMPLE) {
         struct sample_record *sample = copy;
 
         own_sites(arena, &sample->sites, sample->site_count);
-    } else if (kind == ENTRY_NOTE) {
+    } else if (kind == RECORD_NOTE) {
         own(arena, &((struct note_record *)copy)->detail);
         own(arena, &((struct note_record *)copy)->call);
-    } else if (kind == ENTRY_FACT) {
+    } else if (kind == RECORD_FACT) {
         own(arena, &((struct fact_record *)copy)->key);
         own(arena, &((struct fact_record *)copy)->value);
     }
@@ -81,19 +81,19 @@ static bool add_to_last_weight(struct batch *batch, uint32_t id)
 {
     if (!batch->entries.count)
         return false;
-    struct entry *last = &batch->entries.items[batch->entries.count - 1];
+    struct batch_entry *last = &batch->entries.items[batch->entries.count - 1];
 
-    if (last->kind != ENTRY_SAMPLE_WEIGHT || last->id != id)
+    if (last->kind != RECORD_SAMPLE_WEIGHT || last->id != id)
         return false;
     last->weight++;
     return true;
 }
 
-void batch_add(struct batch *batch, enum entry_kind kind, uint32_t id, const void *record)
+void batch_add(struct batch *batch, enum record_kind kind, uint32_t id, const void *record)
 {
-    struct entry entry = {kind, id, .weight = 1};
+    struct batch_entry entry = {kind, id, .weight = 1};
 
-    if (kind != ENTRY_SAMPLE_WEIGHT)
+    if (kind != RECORD_SAMPLE_WEIGHT)
         entry.record = copy_record(&batch->arena, kind, record);
     else if (add_to_last_weight(batch, id))
         return;
@@ -116,51 +116,51 @@ void batch_add_copy(struct batch *batch, const struct copy_record *copy)
 
 size_t batch_bytes(const struct batch *batch)
 {
-    return batch->arena.bytes + batch->entries.count * sizeof(struct entry) +
+    return batch->arena.bytes + batch->entries.count * sizeof(struct batch_entry) +
            batch->launches.count * sizeof(struct launch_record) +
            batch->copies.count * sizeof(struct copy_record);
 }
 
-static void write_entry(const struct entry *entry, struct profile_writer *writer)
+static void write_entry(const struct batch_entry *entry, struct profile_writer *writer)
 {
     switch (entry->kind) {
-    case ENTRY_DEVICE:
+    case RECORD_DEVICE:
         profile_put_device(writer, entry->id, entry->record);
         break;
-    case ENTRY_KERNEL:
+    case RECORD_KERNEL:
         profile_put_kernel(writer, entry->id, entry->record);
         break;
-    case ENTRY_SHAPE:
+    case RECORD_SHAPE:
         profile_put_shape(writer, entry->id, entry->record);
         break;
-    case ENTRY_RANGE:
+    case RECORD_RANGE:
         profile_put_range(writer, entry->id, entry->record);
         break;
-    case ENTRY_SAMPLE:
+    case RECORD_SAMPLE:
         profile_put_sample(writer, entry->id, entry->record);
         break;
-    case ENTRY_SAMPLE_WEIGHT:
+    case RECORD_SAMPLE_WEIGHT:
         profile_add_sample_weight(writer, entry->id, entry->weight);
         break;
-    case ENTRY_SAMPLE_SHARE: {
+    case RECORD_SAMPLE_SHARE: {
         const struct share_record *share = entry->record;
 
         profile_weigh_sample(writer, entry->id, share->weight, share->represents);
         break;
     }
-    case ENTRY_ACTIVITY:
+    case RECORD_ACTIVITY:
         profile_put_activity(writer, entry->record);
         break;
-    case ENTRY_NOTE:
+    case RECORD_NOTE:
         profile_put_note(writer, entry->record);
         break;
-    case ENTRY_FACT: {
+    case RECORD_FACT: {
         const struct fact_record *fact = entry->record;
 
         profile_put_fact(writer, fact->key, fact->value);
         break;
     }
-    case ENTRY_KIND_COUNT:
+    case RECORD_KIND_COUNT:
         break;
     }
 }

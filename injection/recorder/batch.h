@@ -5,18 +5,18 @@
 #include "base/array.h"
 #include "schemas/store/profile_write.h"
 
-enum entry_kind {
-    ENTRY_DEVICE,
-    ENTRY_KERNEL,
-    ENTRY_SHAPE,
-    ENTRY_RANGE,
-    ENTRY_SAMPLE,
-    ENTRY_SAMPLE_WEIGHT,
-    ENTRY_SAMPLE_SHARE,
-    ENTRY_ACTIVITY,
-    ENTRY_NOTE,
-    ENTRY_FACT,
-    ENTRY_KIND_COUNT
+enum record_kind {
+    RECORD_DEVICE,
+    RECORD_KERNEL,
+    RECORD_SHAPE,
+    RECORD_RANGE,
+    RECORD_SAMPLE,
+    RECORD_SAMPLE_WEIGHT,
+    RECORD_SAMPLE_SHARE,
+    RECORD_ACTIVITY,
+    RECORD_NOTE,
+    RECORD_FACT,
+    RECORD_KIND_COUNT
 };
 
 struct fact_record {
@@ -29,7 +29,7 @@ struct share_record {
 
 /* Zeroed, it is empty. */
 struct batch {
-    ARRAY(struct entry) entries;
+    ARRAY(struct batch_entry) entries;
     ARRAY(struct launch_record) launches;
     ARRAY(struct copy_record) copies;
     struct arena arena;
@@ -37,7 +37,7 @@ struct batch {
 };
 
 /* `record` points to the kind's record; for a range it is the path, and for a weight NULL. */
-void batch_add(struct batch *batch, enum entry_kind kind, uint32_t id, const void *record);
+void batch_add(struct batch *batch, enum record_kind kind, uint32_t id, const void *record);
 void batch_add_launches(struct batch *batch, const struct launch_record *launches, size_t count);
 void batch_add_copy(struct batch *batch, const struct copy_record *copy);
 

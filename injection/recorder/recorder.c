@@ -45,7 +45,7 @@ static struct recorder {
     struct process_record process;
     bool process_changed;
     uint64_t commits_asked, commits_done;
-    uint32_t last_id[ENTRY_KIND_COUNT];
+    uint32_t last_id[RECORD_KIND_COUNT];
     struct map notes;
     struct error unstored_failure;
 
@@ -373,7 +373,7 @@ static void leave(int saved_errno)
 }
 
 /* With an `id` of 0 the record gets the next of its kind. */
-static uint32_t add(enum entry_kind kind, uint32_t id, const void *record)
+static uint32_t add(enum record_kind kind, uint32_t id, const void *record)
 {
     int saved_errno;
 
@@ -388,48 +388,48 @@ static uint32_t add(enum entry_kind kind, uint32_t id, const void *record)
 
 uint32_t recorder_add_device(const struct device_record *device)
 {
-    return add(ENTRY_DEVICE, 0, device);
+    return add(RECORD_DEVICE, 0, device);
 }
 
 uint32_t recorder_add_kernel(const struct kernel_record *kernel)
 {
-    return add(ENTRY_KERNEL, 0, kernel);
+    return add(RECORD_KERNEL, 0, kernel);
 }
 
 uint32_t recorder_add_shape(const struct shape_record *shape)
 {
-    return add(ENTRY_SHAPE, 0, shape);
+    return add(RECORD_SHAPE, 0, shape);
 }
 
 uint32_t recorder_add_range(const char *path)
 {
-    return add(ENTRY_RANGE, 0, path);
+    return add(RECORD_RANGE, 0, path);
 }
 
 uint32_t recorder_add_sample(const struct sample_record *sample)
 {
-    return add(ENTRY_SAMPLE, 0, sample);
+    return add(RECORD_SAMPLE, 0, sample);
 }
 
 void recorder_repeat_sample(uint32_t sample_id)
 {
     if (sample_id)
-        add(ENTRY_SAMPLE_WEIGHT, sample_id, NULL);
+        add(RECORD_SAMPLE_WEIGHT, sample_id, NULL);
 }
 
 void recorder_weigh_sample(uint32_t sample_id, uint64_t weight, uint64_t represents)
 {
-    add(ENTRY_SAMPLE_SHARE, sample_id, &(struct share_record){weight, represents});
+    add(RECORD_SAMPLE_SHARE, sample_id, &(struct share_record){weight, represents});
 }
 
 void recorder_add_activity(const struct activity_record *activity)
 {
-    add(ENTRY_ACTIVITY, 0, activity);
+    add(RECORD_ACTIVITY, 0, activity);
 }
 
 void recorder_add_fact(const char *key, const char *value)
 {
-    add(ENTRY_FACT, 0, &(struct fact_record){key, value});
+    add(RECORD_FACT, 0, &(struct fact_record){key, value});
 }
 
 void recorder_add_launches(const struct launch_record *launches, size_t count)
@@ -474,7 +474,7 @@ void recorder_add_note(const struct note_record *note)
     if (!enter(&saved_errno))
         return;
     if (is_new_note(note)) {
-        batch_add(&recorder.batch, ENTRY_NOTE, 0, note);
+        batch_add(&recorder.batch, RECORD_NOTE, 0, note);
         if (recorder.notes.count <= MOST_URGENT_NOTES && !recorder.process.complete)
             commit_and_wait(URGENT_PATIENCE_NS);
     }
