@@ -16,10 +16,9 @@ def sources(directory):
 
 
 def layers():
-    """What each folder may include of its siblings, from the tables in docs/architecture.md."""
-    rows = re.findall(
-        r"^\| `([\w/]+)` \|.*\|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M
-    )
+    """What each folder may include of its siblings, from the table in docs/development.md."""
+    page = (ROOT / "docs/development.md").read_text()
+    rows = re.findall(r"^\| `([\w/]+)` \|.*\|(.*)\|$", page, re.M)
     return {
         Path(folder): [Path(folder).parent / name for name in re.findall(r"`([\w.]+)`", allowed)]
         for folder, allowed in rows
