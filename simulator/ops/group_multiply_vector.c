@@ -134,7 +134,7 @@ static struct factor read_factor(struct warp *warp, const struct op *op,
                                  const struct ir_group_factor *form, unsigned operand,
                                  unsigned first_line, unsigned lines, float *values)
 {
-    _Alignas(32) uint8_t raw[MAX_COLUMNS * DEPTH_BYTES];
+    _Alignas(32) uint8_t raw[MAX_COLUMNS * DEPTH_BYTES] = {0};
     unsigned depth = DEPTH_BYTES / ir_type_bytes(form->type), per_piece = depth / PIECES_DEEP;
 
     if (form->is_in_registers) {
@@ -203,7 +203,7 @@ static void multiply(struct warp *warp, const struct op *op, float products[][WA
 {
     const struct ir_group_product *product = op_instruction(op)->group_product;
     unsigned depth = DEPTH_BYTES / ir_type_bytes(product->a.type);
-    _Alignas(32) float a_values[ROWS * DEPTH_BYTES], b_values[MAX_COLUMNS * DEPTH_BYTES];
+    _Alignas(32) float a_values[ROWS * DEPTH_BYTES] = {0}, b_values[MAX_COLUMNS * DEPTH_BYTES];
     struct factor a =
         read_factor(warp, op, &product->a, op_source(op, GROUP_SUMS + op->result_count),
                     state_of(warp)->index % GROUP_WARPS * ROWS, ROWS, a_values);

@@ -284,7 +284,7 @@ static void pick_bytes(struct warp *warp, const struct op *op)
 
 INTEGERS(u32, s32, 32, u64, s64)
 INTEGERS(u64, s64, 64, unsigned __int128, __int128)
-OTHERS(FORM_HANDLER)
+OTHERS(FORM_HANDLER) // NOLINT(bugprone-signed-char-misuse): extending the sign is the point
 
 LOGICAL(move_predicate, A)
 LOGICAL(and_predicate, A & B)

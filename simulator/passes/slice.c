@@ -60,7 +60,8 @@ static struct region region_at(const struct function_slice *slice,
                                unsigned source)
 {
     ir_value address = ir_sources(slice->function, instruction)[source];
-    origin_set origins = slice->origins[address] ?: ANY_ORIGIN;
+    origin_set origins =
+        slice->origins && slice->origins[address] ? slice->origins[address] : ANY_ORIGIN;
     const struct ir_access *access = &instruction->access;
     uint64_t base;
 

@@ -16,7 +16,7 @@ struct writes {
 /*  False when memory runs out. The caller frees `values`. */
 bool writes_start(struct writes *writes, struct ir_function *function);
 /* Call for each instruction in turn, once it has been dealt with. */
-void writes_note(struct writes *writes, uint32_t instruction);
+void writes_note(struct writes *writes, uint32_t index);
 
 /* The unguarded instruction of this block that made the value, if its sources are unchanged. */
 struct ir_instruction *writes_definition(const struct writes *writes, ir_value value);

@@ -198,7 +198,7 @@ static ir_value read_variable_bank(struct sass *sass, ir_value index, uint32_t o
     uint64_t size = variable == SIM_NO_VARIABLE ? 0 : sass->code->variables[variable].info.bytes;
     ir_value value = ir_temporary(ir, IR_WIDTH_32);
 
-    if (size < bytes)
+    if (!bytes || size < bytes)
         return unknown_constant(sass, VARIABLE_BANK, offset);
 
     /* Compilers load constants before they know that the index is good, as a GPU lets them. */
@@ -269,7 +269,7 @@ void sass_load_constant(struct sass *sass)
 {
     unsigned bytes = sass->instruction.width_bytes, count = DIVIDE_UP(bytes, WORD_BYTES);
     enum register_file file = sass->instruction.uniform ? FILE_UNIFORM : FILE_GENERAL;
-    ir_value words[4];
+    ir_value words[4] = {0};
 
     require(sass, count > 0 && count <= COUNT_OF(words));
     for (unsigned i = 0; i < count; i++)
