@@ -62,7 +62,7 @@ class Compatibility(harness.Case):
     def test_the_documented_queries_give_rows(self):
         self.warpstat("merge", "-o", self.profile, FORMAT_1)
         queries = re.findall(
-            r"```sql\n(.*?)```", (harness.ROOT / "docs/schema.md").read_text(), re.S
+            r"```sql\n(.*?)```", (harness.ROOT / "docs/report.md").read_text(), re.S
         )
         self.assertTrue(queries)
         for query in queries:
