@@ -5,6 +5,11 @@
 #define IDLE_ROUNDS 8
 /* Rounds of nothing but spinning on the block's own memory: enough for every lane to have run. */
 #define DEADLOCK_ROUNDS 1024
+/*
+ * On a GPU, warps leave a barrier together. Programs rely on that when they read a word just after
+ * one and overwrite it much later, so each warp's first turn is this short.
+ */
+#define INSTRUCTIONS_AFTER_BARRIER 32
 
 static void equip_block(struct worker *worker, struct block *block)
 {
@@ -141,8 +146,14 @@ static void release_if_complete(struct block *block, struct barrier *barrier)
         !(barrier->expected_warps && barrier->arrived_warps >= barrier->expected_warps))
         return;
     traffic_barrier(block->metered);
-    each_lane (index, barrier->waiting)
-        release_warp(&block->warps[index], barrier);
+    each_lane (index, barrier->waiting) {
+        struct warp_state *state = &block->warps[index];
+
+        release_warp(state, barrier);
+        if (barrier->arrived_warps > 1)
+            state->turn_end =
+                MIN(state->turn_end, state->requester.instructions + INSTRUCTIONS_AFTER_BARRIER);
+    }
     *barrier = (struct barrier){0};
 }
 

@@ -89,8 +89,9 @@ struct warp_state {
     uint32_t failed_launches; /* lanes whose launch of a child failed, and that have not asked */
     enum { WARP_NEW, WARP_RUNNABLE, WARP_BLOCKED } status;
     enum turn turn;
-    uint64_t seen;  /* a digest of polls since the last backward branch; 0 without any */
-    bool has_slept; /* since polls were last reviewed */
+    uint64_t turn_end; /* in the count of its instructions */
+    uint64_t seen;     /* a digest of polls since the last backward branch; 0 without any */
+    bool has_slept;    /* since polls were last reviewed */
     uint64_t slept_ns, clock_readings;
 
     /* Word w of lane l, counting from the floor, is at 128 * w + 4 * l. Sizes are per lane. */

@@ -240,6 +240,7 @@ static void warp_start(struct warp_state *state)
     state->local_floor =
         run->executable->ir.is_machine_code ? MAX_LOCAL_BYTES - kernel->function->local_bytes : 0;
     state->has_slept = false;
+    state->turn_end = TURN_INSTRUCTIONS;
     state->path_count = 1;
     state->paths[0] = (struct path){frame_open(state, kernel, NULL, state->living),
                                     kernel->basic_blocks, state->living};
@@ -260,7 +261,7 @@ enum turn warp_run(struct warp_state *state)
         bool is_alone = state->path_count == 1 && state->paths[0].status == PATH_READY;
         struct path *path = is_alone ? state->paths : choose_path(state);
 
-        if (!path || state->requester.instructions - start >= TURN_INSTRUCTIONS) {
+        if (!path || state->requester.instructions >= state->turn_end) {
             state->status = path ? WARP_RUNNABLE : WARP_BLOCKED;
             state->turn = TURN_OVER;
             break;
@@ -271,6 +272,7 @@ enum turn warp_run(struct warp_state *state)
         state->requester.instructions += path->basic_block->instruction_count;
         close_basic_block(state, path);
     }
+    state->turn_end = state->requester.instructions + TURN_INSTRUCTIONS;
     worker->instructions += state->requester.instructions - start;
     worker->work += state->requester.instructions - start;
     return state->turn;

@@ -114,6 +114,18 @@ TEST(barriers_order_and_reduce)
     rig_close(rig);
 }
 
+TEST(warps_leave_a_barrier_together)
+{
+    struct rig *rig = rig_ran("st.shared.u32 [tile], 42; bar.sync 0; ld.shared.u32 b, [tile];"
+                              "mov.u32 a, 0; again: st.global.u32 [own], b; add.u32 a, a, 1;"
+                              "setp.lt.u32 p, a, 20; @p bra again; st.shared.u32 [tile], 7;",
+                              1, 128);
+
+    for (unsigned id = 0; id < 128; id++)
+        assert_int_equal(rig->words[id], 42);
+    rig_close(rig);
+}
+
 TEST(a_named_barrier_joins_a_producer_to_a_consumer)
 {
     struct rig *rig =
@@ -289,6 +301,7 @@ int main(void)
         cmocka_unit_test(lanes_meet_at_different_instructions),
         cmocka_unit_test(absent_lanes_are_not_waited_for),
         cmocka_unit_test(barriers_order_and_reduce),
+        cmocka_unit_test(warps_leave_a_barrier_together),
         cmocka_unit_test(a_named_barrier_joins_a_producer_to_a_consumer),
         cmocka_unit_test(every_thread_gets_the_lock_once),
         cmocka_unit_test(threads_take_turns_in_reverse),
