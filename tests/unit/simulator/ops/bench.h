@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "simulator/lanes/lanes.h"
 #include "tests/unit/simulator/ops/compiled.h"
 
 /*
@@ -46,35 +47,3 @@ struct comparison {
 
 /* Tries every pair of edges in a and b, with other edges in c and e; then seeded random values. */
 void assert_agrees(const struct comparison *comparison);
-
-static inline uint64_t bits_of_float(float value)
-{
-    uint32_t bits;
-
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline uint64_t bits_of_double(double value)
-{
-    uint64_t bits;
-
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline float float_of(uint32_t bits)
-{
-    float value;
-
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static inline double double_of(uint64_t bits)
-{
-    double value;
-
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}

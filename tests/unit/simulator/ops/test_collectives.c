@@ -132,7 +132,7 @@ static uint32_t as_half(int value)
 
 static uint32_t as_bfloat(int value)
 {
-    return bits_of_float(value) >> 16;
+    return float_to_bits(value) >> 16;
 }
 
 static uint32_t as_e5m2(int value)
@@ -155,7 +155,7 @@ static uint32_t as_byte(int value)
 /* The bits that tf32 lacks must be ignored. */
 static uint32_t as_tf32(int value)
 {
-    return bits_of_float(value) | (value ? 0x1fff : 0);
+    return float_to_bits(value) | (value ? 0x1fff : 0);
 }
 
 /* In all these shapes, r0 to r3 hold the quarters of A, and r4 and r5 the halves of B. */
@@ -178,7 +178,7 @@ static void assert_product(const char *mnemonic, unsigned depth, uint32_t (*enco
             own[5] |= encode(b_at(k + depth / 2, lane / 4)) << i * bits;
         }
         for (unsigned i = 0; i < 4; i++)
-            own[6 + i] = is_float ? bits_of_float(lane + i) : lane + i;
+            own[6 + i] = is_float ? float_to_bits(lane + i) : lane + i;
     }
     text_printf(&statement, "%s {r6, r7, r8, r9}, {r0, r1, r2, r3}, {r4, r5}, {r6, r7, r8, r9}",
                 mnemonic);
@@ -189,7 +189,7 @@ static void assert_product(const char *mnemonic, unsigned depth, uint32_t (*enco
 
             for (unsigned k = 0; k < depth; k++)
                 sum += a_at(lane / 4 + i / 2 * 8, k) * b_at(k, lane % 4 * 2 + i % 2);
-            assert_int_equal(r.of[lane][6 + i], is_float ? bits_of_float(sum) : (uint32_t)sum);
+            assert_int_equal(r.of[lane][6 + i], is_float ? float_to_bits(sum) : (uint32_t)sum);
         }
     }
     text_free(&statement);

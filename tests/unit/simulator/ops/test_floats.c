@@ -23,12 +23,12 @@ static const struct {
 
 static uint64_t any_float_nan(uint64_t bits)
 {
-    return isnan(float_of(bits)) ? 0x7fffffff : bits;
+    return isnan(float_from_bits(bits)) ? 0x7fffffff : bits;
 }
 
 static uint64_t any_double_nan(uint64_t bits)
 {
-    return isnan(double_of(bits)) ? INT64_MAX : bits;
+    return isnan(double_from_bits(bits)) ? INT64_MAX : bits;
 }
 
 struct variant {
@@ -54,7 +54,7 @@ static float operate(char operation, const struct sample *sample, float a, float
     case 'r': return 1 / a;
     case 'q': return sqrtf(a);
     case 'w': return nearbyintf(a);
-    case 'd': return (float)double_of(sample->a << 32 | (uint32_t)sample->b);
+    case 'd': return (float)double_from_bits(sample->a << 32 | (uint32_t)sample->b);
     case 'i': return (float)(int32_t)sample->a;
     default:  return (float)(int64_t)(sample->a << 32 | (uint32_t)sample->b);
     }
@@ -71,14 +71,14 @@ static uint64_t host_float(const struct sample *sample, const void *context)
     volatile struct sample given = *sample;
     struct sample in = given;
     volatile float rounded =
-        operate(variant->operation, &in, flushed(variant, float_of(in.a)),
-                flushed(variant, float_of(in.b)), flushed(variant, float_of(in.c)));
+        operate(variant->operation, &in, flushed(variant, float_from_bits(in.a)),
+                flushed(variant, float_from_bits(in.b)), flushed(variant, float_from_bits(in.c)));
 
     fesetround(FE_TONEAREST);
 
     float result = flushed(variant, rounded);
 
-    return bits_of_float(!variant->saturates ? result : result > 0 ? fminf(result, 1) : 0);
+    return float_to_bits(!variant->saturates ? result : result > 0 ? fminf(result, 1) : 0);
 }
 
 TEST(single_precision_in_every_mode)
@@ -121,9 +121,10 @@ TEST(single_precision_in_every_mode)
 static uint64_t host_double(const struct sample *sample,
                             const void *context __attribute__((unused)))
 {
-    double a = double_of(sample->a), b = double_of(sample->b), c = double_of(sample->c);
+    double a = double_from_bits(sample->a), b = double_from_bits(sample->b),
+           c = double_from_bits(sample->c);
 
-    return bits_of_double(fma(a + b, a * c, sqrt(fabs(a)) / -b));
+    return double_to_bits(fma(a + b, a * c, sqrt(fabs(a)) / -b));
 }
 
 #define ONE 0x3ff0000000000000
@@ -167,7 +168,7 @@ struct integer_target {
 static uint64_t host_integer(const struct sample *sample, const void *context)
 {
     const struct integer_target *target = context;
-    long double value = target->round(float_of(sample->a));
+    long double value = target->round(float_from_bits(sample->a));
 
     if (isnan(value))
         return target->for_nan;
@@ -255,8 +256,8 @@ static uint64_t searched_conversion(const struct sample *sample, const void *con
 {
     const struct narrowing *to = context;
 
-    return narrow_bits(to->format, float_of(sample->a), to->mode) << to->pair_shift |
-           (to->pair_shift ? narrow_bits(to->format, float_of(sample->b), to->mode) : 0);
+    return narrow_bits(to->format, float_from_bits(sample->a), to->mode) << to->pair_shift |
+           (to->pair_shift ? narrow_bits(to->format, float_from_bits(sample->b), to->mode) : 0);
 }
 
 TEST(narrowing_conversions)
@@ -296,7 +297,7 @@ static const uint64_t half_edges[] = {
 
 static uint64_t widened(const struct sample *sample, const void *context)
 {
-    return bits_of_float(narrow_value(context, sample->a));
+    return float_to_bits(narrow_value(context, sample->a));
 }
 
 /*
