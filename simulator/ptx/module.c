@@ -139,23 +139,17 @@ static bool parse_top_level(struct parser *parser)
 }
 
 /* Where units have private names in common, the first keeps the name. */
-static bool index_name(struct map *names, const char *name, void *record)
-{
-    struct map_entry *entry = map_insert_string(names, name);
-
-    if (entry && !entry->pointer)
-        entry->pointer = record;
-    return entry;
-}
-
 static bool index_names(struct parser *parser)
 {
-    array_each (function, &parser->functions)
-        if (!index_name(&parser->module->function_names, (*function)->name, *function))
+    array_each (function, &parser->functions) {
+        struct map_entry *entry =
+            map_insert_string(&parser->module->function_names, (*function)->name);
+
+        if (!entry)
             return false;
-    array_each (variable, &parser->variables)
-        if (!index_name(&parser->module->variable_names, (*variable)->name, *variable))
-            return false;
+        if (!entry->pointer)
+            entry->pointer = *function;
+    }
     return true;
 }
 
@@ -213,7 +207,7 @@ void ptx_free(struct ptx_module *module)
     if (!module)
         return;
     map_free(&module->function_names);
-    map_free(&module->variable_names);
+
     map_free(&module->file_names);
     arena_free(&module->arena);
     free(module);

@@ -178,7 +178,7 @@ struct ptx_module {
         *variables; /* global, constant and shared; in that order too */
     uint32_t variable_count;
 
-    struct map function_names, variable_names, file_names;
+    struct map function_names, file_names;
     struct arena arena;
 };
 
@@ -196,7 +196,7 @@ void ptx_free(struct ptx_module *module);
 
 /* These return NULL where there is none. */
 const struct ptx_function *ptx_find_function(const struct ptx_module *module, const char *name);
-const struct ptx_variable *ptx_find_variable(const struct ptx_module *module, const char *name);
+
 const char *ptx_file_name(const struct ptx_module *module, uint32_t file);
 
 bool ptx_is(const struct ptx_instruction *instruction, const char *opcode);

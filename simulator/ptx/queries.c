@@ -13,11 +13,6 @@ const struct ptx_function *ptx_find_function(const struct ptx_module *module, co
     return look_up(&module->function_names, name, strlen(name));
 }
 
-const struct ptx_variable *ptx_find_variable(const struct ptx_module *module, const char *name)
-{
-    return look_up(&module->variable_names, name, strlen(name));
-}
-
 const char *ptx_file_name(const struct ptx_module *module, uint32_t file)
 {
     return look_up(&module->file_names, &file, sizeof file);

@@ -1,6 +1,7 @@
 """Sampling beside a GPU, on the test double with counters denied.
 
 python3 tests/bench/sampling/run.py delay           what a job of 100 kernels waits for its samples
+python3 tests/bench/sampling/run.py product         what sampling a 4096-cubed product costs
 python3 tests/bench/sampling/run.py ranges [SEEDS]  how often ranges hold a full simulation's figure
 """
 
@@ -31,6 +32,19 @@ def delay(case: harness.Case) -> None:
         print(f"--counters {counters:6}{whole:16.1f}{first:26.3f}")
 
 
+def product(case: harness.Case) -> None:
+    program = harness.nvcc_for_double(Path(__file__).with_name("product.cu"))
+    print(f"median of {ROUNDS}{'launch call, ms':>20}{'CPU, ms':>12}")
+    for kernel in ("direct", "tiled", "patched"):
+        runs = []
+        for _ in range(ROUNDS):
+            case.profile.unlink(missing_ok=True)
+            done = case.on_double(program, kernel, behaviours=["deny-counters", "skip-kernels"])
+            runs.append([float(word) for word in done.stdout.split()])
+        wall, cpu = map(statistics.median, zip(*runs))
+        print(f"{kernel:11}{wall:20.1f}{cpu:12.1f}")
+
+
 def ranges(case: harness.Case, seeds: int) -> None:
     trials = [trial for seed in range(seeds) for trial in uneven_corpus.trials(case, 100 + seed)]
     kinds = {name: [t for t in trials if t.kernel == name] for name in {t.kernel for t in trials}}
@@ -49,6 +63,8 @@ def main() -> None:
     try:
         if sys.argv[1:] == ["delay"]:
             delay(case)
+        elif sys.argv[1:] == ["product"]:
+            product(case)
         elif sys.argv[1:2] == ["ranges"]:
             ranges(case, int(sys.argv[2]) if sys.argv[2:] else 10)
         else:

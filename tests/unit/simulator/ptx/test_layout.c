@@ -1,10 +1,11 @@
 #include "simulator/ptx/layout.h"
+#include "tests/unit/simulator/ptx/variables.h"
 #include "tests/unit/unit.h"
 
 static uint32_t offset_of(const struct ptx_module *module, const struct kernel_layout *layout,
                           const char *name)
 {
-    return layout_shared_offset(layout, ptx_find_variable(module, name));
+    return layout_shared_offset(layout, find_variable(module, name));
 }
 
 TEST(places_only_the_shared_variables_that_a_kernel_reaches)

@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "simulator/ptx/ptx.h"
+#include "tests/unit/simulator/ptx/variables.h"
 #include "tests/unit/unit.h"
 
 #define HEAD ".version 8.0\n.target sm_80\n"
@@ -69,13 +70,13 @@ TEST(reads_heads_and_lays_out_frames)
 
 TEST(reads_initializers)
 {
-    const struct ptx_variable *table = ptx_find_variable(sample, "table");
-    const struct ptx_variable *pointers = ptx_find_variable(sample, "pointers");
-    const struct ptx_variable *packed = ptx_find_variable(sample, "packed");
+    const struct ptx_variable *table = find_variable(sample, "table");
+    const struct ptx_variable *pointers = find_variable(sample, "pointers");
+    const struct ptx_variable *packed = find_variable(sample, "packed");
 
     assert_int_equal(table->initial_bytes, 24);
     assert_memory_equal(table->initial, ((int32_t[]){1, -2, 0, 48, 8, 3}), 24);
-    assert_memory_equal(ptx_find_variable(sample, "pair")->initial, ((float[]){1.5f, -2}), 8);
+    assert_memory_equal(find_variable(sample, "pair")->initial, ((float[]){1.5f, -2}), 8);
     assert_true(pointers->is_managed);
     assert_int_equal(pointers->size_bytes, 24);
     assert_int_equal(pointers->relocation_count, 2);
@@ -87,7 +88,7 @@ TEST(reads_initializers)
     assert_memory_equal(packed->initial, "\x07\x00\x12", 3);
     assert_int_equal(packed->relocations[0].size, 1);
     assert_int_equal(packed->relocations[0].shift, 8);
-    assert_int_equal(ptx_find_variable(sample, "dynamic")->size_bytes, 0);
+    assert_int_equal(find_variable(sample, "dynamic")->size_bytes, 0);
 }
 
 TEST(reads_operands)
