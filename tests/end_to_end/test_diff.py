@@ -256,6 +256,25 @@ class Diff(Case):
         self.gate(made.path, self.kernels("a()"), "registers>255", 0)
         self.gate(made.path, self.kernels("a()"), "launches>+0", 3, "dropped")
 
+    def test_a_failed_revision_is_never_better(self):
+        whole = self.timed(STEADY)
+        failed = self.timed(scaled(0.5), launches=1, exit_code=1)
+        self.assertNotRegex(self.warpstat("diff", whole, failed).stdout, "better|faster")
+        (kernel,) = self.diff(whole, failed, self.timed(STEADY))["kernels"]
+        self.assertNotRegex(json.dumps(kernel), '"(better|faster)"')
+        self.assertEqual(kernel["versions"][2]["step"], "no clear change")
+        slower = self.timed(scaled(2), exit_code=1)
+        self.assertEqual(self.change(whole, slower, "duration_ns")["verdict"], "slower")
+
+    def test_a_sweep_outlives_a_revision_that_lacks_some_shapes(self):
+        sweeps = {"a()": [32, 64, 128], "b()": [32, 64], "c()": [32, 64, 128]}
+        for others, flags in [([], []), (["other()"], ["--pair=a=b", "--pair=b=c"])]:
+            paths = [
+                self.kernels(*others, *((name, block) for block in blocks))
+                for name, blocks in sweeps.items()
+            ]
+            self.assertIn(("a()", None, "c()"), self.pairs(*paths, *flags))
+
     def test_programs_that_fail_alike_are_judged(self):
         before, after = (self.timed([1000], exit_code=1) for _ in range(2))
         self.gate(before, after, "registers>+0", 0)

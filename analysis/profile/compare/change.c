@@ -207,7 +207,8 @@ struct change comparison_change(const struct comparison *comparison, const struc
     struct change change =
         versions_change(lineage->versions, version, metric, comparison->least_effect);
 
-    if (is_outweighed(change, metric, version->overall))
+    if (is_outweighed(change, metric, version->overall) ||
+        (version->went_astray && change.verdict == VERDICT_BETTER))
         change.verdict = VERDICT_DIFFERENT;
     return change;
 }

@@ -115,6 +115,13 @@ static bool order_lineages(struct comparison *comparison)
     return true;
 }
 
+/* Two revisions that are both broken, as by a kernel that neither can simulate, still compare. */
+static bool went_astray(const struct revision *revision, const struct revision *baseline)
+{
+    return !revision->is_binary &&
+           (revision->unlike_baseline || (revision->broken && !baseline->broken));
+}
+
 bool comparison_load(struct comparison *comparison, const char *const *paths, size_t count,
                      const struct comparison_options *options, struct error *err)
 {
@@ -135,8 +142,11 @@ bool comparison_load(struct comparison *comparison, const char *const *paths, si
         if (!comparison_find_namesakes(comparison, i))
             return error_no_memory(err);
     array_each (lineage, &comparison->lineages) {
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             lineage->versions[i].cut_short = comparison->revisions[i].broken != NULL;
+            lineage->versions[i].went_astray =
+                went_astray(&comparison->revisions[i], comparison->revisions);
+        }
         if (!lineage_measure_times(lineage, count))
             return error_no_memory(err);
         lineage_judge(lineage, count, comparison->least_effect);

@@ -76,7 +76,8 @@ struct version {
     enum time_kind time_kind;
     struct run_time launch_time, total_time; /* of the median launch, and of all launches */
     bool cut_short;                          /* its revision is broken, and may lack launches */
-    struct overall overall;                  /* against the baseline */
+    bool went_astray;       /* its run went otherwise than the baseline's, so no gain counts */
+    struct overall overall; /* against the baseline */
 
     /* From the third revision on: against the one before. */
     struct shift step_shift;

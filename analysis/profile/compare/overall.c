@@ -67,8 +67,8 @@ struct overall variants_judge_floors(const struct variant *before, const struct 
     return overall;
 }
 
-static struct overall judge(const struct version *before, const struct version *after,
-                            struct shift shift, double least_effect)
+static struct overall judge_cost(const struct version *before, const struct version *after,
+                                 struct shift shift, double least_effect)
 {
     struct overall overall = variants_judge_floors(before->variant, after->variant);
 
@@ -80,6 +80,21 @@ static struct overall judge(const struct version *before, const struct version *
         return judge_times(before, after, shift, least_effect);
     if (overall.basis == BASIS_NONE)
         overall.obstacle = "the times are of different kinds of launch";
+    return overall;
+}
+
+/* A run that failed may be the cheaper one only for the work that it left undone. */
+static struct overall judge(const struct version *before, const struct version *after,
+                            struct shift shift, double least_effect)
+{
+    struct overall overall = judge_cost(before, after, shift, least_effect);
+
+    if (overall.verdict == VERDICT_BETTER && after->went_astray)
+        return (struct overall){VERDICT_UNCLEAR, overall.basis,
+                                "its run went otherwise than the baseline's"};
+    if (overall.verdict == VERDICT_WORSE && before->went_astray)
+        return (struct overall){VERDICT_UNCLEAR, overall.basis,
+                                "the previous run went otherwise than the baseline's"};
     return overall;
 }
 

@@ -282,14 +282,29 @@ static const char *lone_kernel(const struct revision *revision)
     return name;
 }
 
+/*
+ * A revision may lack some shapes of a sweep, or have failed before its first launch. So each
+ * description is tried on the revisions before it too, back to one that had several kernels.
+ */
 static bool pair_lone_kernels(struct matcher *matcher, size_t *paired)
 {
-    const struct revision *later = &matcher->comparison->revisions[matcher->revision];
-    const struct pass pass = {NAME_NONE, .renamed = {lone_kernel(later - 1), lone_kernel(later)},
-                              .renamed_by = PAIRED_ALONE};
+    const struct revision *revisions = matcher->comparison->revisions;
+    struct pass pass = {NAME_NONE, .renamed[LATER] = lone_kernel(&revisions[matcher->revision]),
+                        .renamed_by = PAIRED_ALONE};
 
-    return !pass.renamed[EARLIER] || !pass.renamed[LATER] ||
-           run_passes(matcher, pass, NAME_NONE, paired);
+    for (size_t i = 0; pass.renamed[LATER] && i < COUNT_OF(detail_passes); i++) {
+        pass.details = detail_passes[i];
+        for (size_t earlier = matcher->revision; earlier-- > 0;) {
+            if (!revisions[earlier].summary.variants.count)
+                continue;
+            pass.renamed[EARLIER] = lone_kernel(&revisions[earlier]);
+            if (!pass.renamed[EARLIER])
+                break;
+            if (!run_pass(matcher, &pass, paired))
+                return false;
+        }
+    }
+    return true;
 }
 
 static bool list_candidates(struct matcher *matcher)
@@ -337,6 +352,26 @@ struct rename {
     size_t paired;
 };
 
+/* With A=B and B=C, a shape that B lacked goes from A to C. */
+static bool pair_through_renames(struct matcher *matcher, const struct rename *renames,
+                                 size_t count, struct rename *last)
+{
+    struct pass pass = last->pass;
+
+    for (size_t step = 1; step < matcher->revision; step++) {
+        size_t i = 0;
+
+        while (i < count && !string_equal(renames[i].pass.renamed[LATER], pass.renamed[EARLIER]))
+            i++;
+        if (i == count)
+            break;
+        pass.renamed[EARLIER] = renames[i].pass.renamed[EARLIER];
+        if (!run_passes(matcher, pass, NAME_NONE, &last->paired))
+            return false;
+    }
+    return true;
+}
+
 static bool pair_revision(struct comparison *comparison, size_t revision, struct rename *renames,
                           size_t rename_count)
 {
@@ -348,9 +383,10 @@ static bool pair_revision(struct comparison *comparison, size_t revision, struct
         ok = run_passes(&matcher, renames[i].pass, NAME_NONE, &renames[i].paired);
     if (ok && revision > 0)
         ok = pair_unchanged_lambdas(&matcher, &paired) &&
-             run_passes(&matcher, (struct pass){NAME_WHOLE}, NAME_STEM, &paired) &&
-             pair_lone_kernels(&matcher, &paired);
-    ok = ok && start_lineages(&matcher);
+             run_passes(&matcher, (struct pass){NAME_WHOLE}, NAME_STEM, &paired);
+    for (size_t i = 0; ok && i < rename_count; i++)
+        ok = pair_through_renames(&matcher, renames, rename_count, &renames[i]);
+    ok = ok && pair_lone_kernels(&matcher, &paired) && start_lineages(&matcher);
     text_free(&matcher.key);
     arena_free(&matcher.arena);
     return ok;
