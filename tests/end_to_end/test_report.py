@@ -96,7 +96,7 @@ class Table(ReportCase):
         }.items():
             kernels = self.report(self.profile, "--sort", order)["kernels"]
             self.assertEqual([name in k["name"] for name, k in zip(names, kernels)], [True] * 3)
-        self.assertIn("and 2 more, with 26% of the time", self.table("--top", "1"))
+        self.assertIn("and 2 more launch shapes, with 26% of the time", self.table("--top", "1"))
         self.assertEqual(len(self.report(self.profile, "--top", "2")["kernels"]), 2)
 
     def test_a_filtered_kernel_keeps_its_share_of_the_whole(self):
@@ -421,7 +421,10 @@ class Findings(ReportCase):
         )
         self.assertIn("Compile with -lineinfo", self.table())
         self.assertIn("all 255 registers", self.findings(code={**spills, "registers": 255}))
-        self.assertIn("__forceinline__", self.findings(code={"callee_spill_store_bytes": 16}))
+        self.assertRegex(
+            self.findings(code={"callee_spill_store_bytes": 16}),
+            "If they are direct calls .* __forceinline__. It cannot help virtual",
+        )
         self.assertIn("0+16 B/thr", self.table())
         self.assertIn("may spill", self.findings(code={"spill_store_bytes": (8, "at_most")}))
 
@@ -431,6 +434,22 @@ class Findings(ReportCase):
         self.assertRegex(self.findings("measured", array, local_load_requests=9), "9 local loads")
         self.assertEqual(self.findings("measured", array), "")
         self.assertEqual(self.findings(None, {"stack_bytes": 32, "local_array_bytes": 32}), "")
+
+    def test_call_arguments_are_not_taken_for_arrays(self):
+        frame = {"stack_bytes": 88, "local_array_bytes": 64}
+        calls = {**frame, "callee_spill_store_bytes": 24}
+        self.assertNotIn("local-array", self.findings(code=calls, local_store_requests=15))
+        written = {**frame, "sites": [{"kind": "local_store", "bytes": 8, "in_loop": 0}]}
+        for code in (calls, written):
+            self.assertRegex(self.findings(None, code), "or call arguments .* If an array")
+
+    def test_a_library_call_is_not_assumed_to_be_strided(self):
+        site = {**global_access("global_store", 32, 4096), "file": "/usr/include/cub/block/a.cuh"}
+        with MadeProfile(self.profile) as made:
+            shape = made.launched("at::native::k()", [10**6])
+            made.sample(shape, "simulated", sites=[site], global_store_sectors=3200)
+        (found,) = self.only()["findings"]
+        self.assertIn("library's kernel: if the call has strided data", found["advice"])
 
     def test_near_the_peak_needs_more_bytes_than_the_cache_holds(self):
         self.assertRegex(

@@ -53,8 +53,8 @@ bool find_local_array(const struct variant *variant, struct finding *finding)
     if (finding->site)
         return variant_value(variant, METRIC_STACK_BYTES) > 0;
     finding->site = heaviest(variant->kernel, SITE_LOCAL_STORE, SITE_LOCAL_LOAD);
-    /* Without spills, every local load that was counted is from an array. */
-    if (figure_known(loads) && variant_spill_bytes(variant) == 0) {
+    /* Without spills, every counted local load is from an array. With none, no array is read. */
+    if (figure_known(loads) && (variant_spill_bytes(variant) == 0 || loads.value == 0)) {
         finding->source = loads.source;
         return loads.value > 0 && bytes > 0;
     }

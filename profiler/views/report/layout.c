@@ -151,14 +151,15 @@ const char **layout_names(const struct view *view, size_t width, struct arena *a
 void layout_remainder(struct text *text, const struct view *view)
 {
     const struct summary *summary = view->summary;
+    size_t hidden = summary->variants.count - view->shown;
     double total_ns = 0;
 
-    if (view->shown == summary->variants.count)
+    if (hidden == 0)
         return;
     for (size_t i = view->shown; i < summary->variants.count; i++)
         total_ns += variant_total_ns(&summary->variants.items[i]);
-    text_printf(text, "and %s more",
-                units_count((double)(summary->variants.count - view->shown)).text);
+    text_printf(text, "and %s more %s%s", units_count((double)hidden).text,
+                view->by_range ? "row" : "launch shape", units_plural(hidden));
     if (total_ns > 0)
         text_printf(text, ", with %s of the time",
                     units_percent(100 * total_ns / summary->total_ns).text);

@@ -200,7 +200,9 @@ static const char *library_advice(enum finding_kind kind)
         return NULL;
     case FINDING_UNCOALESCED_LOADS:
     case FINDING_UNCOALESCED_STORES:
-        return "It is a library's kernel: pass it contiguous data, or work along the last axis.";
+        return "It is a library's kernel: if the call has strided data or works along another "
+               "axis, try contiguous data and the last axis. Otherwise the pattern is the "
+               "library's own.";
     case FINDING_SMALL_GRID:
         return "It is a library's kernel: give each call more work, as with a larger batch.";
     default:

@@ -80,8 +80,9 @@ static void word_uncapped(const struct wording *wording, double registers)
     if (wording->author != AUTHOR_CUDA)
         text_add(wording->advice, "Try to " HOLD_LESS ".");
     else if (variant_value(variant, METRIC_CALLEE_SPILL_STORE_BYTES) > 0)
-        text_add(wording->advice,
-                 "Calls save registers on the stack: inline them with __forceinline__.");
+        text_add(wording->advice, "Calls save registers on the stack. If they are direct calls of "
+                                  "your own functions, try __forceinline__. It cannot help "
+                                  "virtual, indirect or recursive calls, or the device runtime's.");
     else
         text_add(wording->advice, "Let the compiler use more with __launch_bounds__(threads, 1), "
                                   "or keep fewer values live.");
@@ -163,14 +164,31 @@ static void word_local_traffic(const struct wording *wording)
     text_add(wording->evidence, ".");
 }
 
+/* A frame that the kernel writes and never reads is for a callee, such as printf. */
+static bool may_hold_arguments(const struct variant *variant)
+{
+    bool reads = false, writes = false;
+
+    for (size_t i = 0; i < variant->kernel->site_count; i++) {
+        reads |= variant->kernel->sites[i].kind == SITE_LOCAL_LOAD;
+        writes |= variant->kernel->sites[i].kind == SITE_LOCAL_STORE;
+    }
+    return (writes && !reads) || variant_value(variant, METRIC_CALLEE_SPILL_STORE_BYTES) > 0;
+}
+
 static void word_own_arrays(const struct wording *wording, double bytes)
 {
     enum bound bound = variant_figure(wording->variant, METRIC_LOCAL_ARRAY_BYTES).bound;
+    bool has_calls = may_hold_arguments(wording->variant);
 
-    text_printf(wording->evidence, "keeps %s%s B per thread of arrays in local memory",
-                bound == BOUND_AT_MOST ? "up to " : "", units_count(bytes).text);
+    text_printf(wording->evidence, "keeps %s%s B per thread of arrays%s in local memory",
+                bound == BOUND_AT_MOST ? "up to " : "", units_count(bytes).text,
+                has_calls ? " or call arguments" : "");
     text_add(wording->advice,
-             "Index them with constants only, by unrolling, or move them to shared memory.");
+             has_calls
+                 ? "If an array is indexed by a variable, unroll until the index is constant. The "
+                   "arguments of printf, and whatever a call takes by address, stay on the stack."
+                 : "Index them with constants only, by unrolling, or move them to shared memory.");
 }
 
 void word_local_array(const struct wording *wording)
