@@ -290,7 +290,7 @@ static void warn_of_idle_options(const struct run_options *options)
         {"launch-skip", options->launch_skip > 0, simulate ? runs_all : never_samples},
         {"launch-count", options->launch_count > 0, simulate ? runs_all : never_samples},
         {"budget", options->budget_ms > 0, simulate ? no_clock : never_samples},
-        {"deadline", options->deadline_ms > 0, simulate ? no_clock : never_samples},
+        {"deadline", options->deadline_ms > 0, simulate ? NULL : never_samples},
         {"counters", options->counters >= 0, simulate ? no_counters : NULL},
         {"sample-blocks", options->sample_blocks > 0, simulate ? NULL : never_samples},
         {"threads", options->threads > 0, simulate ? NULL : "without --simulate"},

@@ -27,9 +27,11 @@ const struct cli_option run_option_table[] = {
     {"launch-count", OPTION_COUNT, FIELD(launch_count), "N", "Sample at most N launches.",
      .least = 1},
     {"budget", OPTION_DURATION, FIELD(budget_ms), "TIME",
-     "The time that sampling may add to a process.", .least = 1},
+     "The time that sampling may add to a process, and again at its exit.", .least = 1},
     {"deadline", OPTION_DURATION, FIELD(deadline_ms), "TIME",
-     "The longest that one sampled launch may be held back.", .least = 1},
+     "The longest that one sampled launch may be held back; under --simulate, that a kernel may "
+     "wait for a write.",
+     .least = 1},
     {"delay", OPTION_DURATION, FIELD(delay_ms), "TIME",
      "Record nothing for this long, such as 90s or 5m."},
     {"duration", OPTION_DURATION, FIELD(duration_ms), "TIME",
