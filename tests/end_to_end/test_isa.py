@@ -23,13 +23,13 @@ def compile_ptx(arch, *flags):
 
 @functools.cache
 def compiled(arch):
-    """The blockers of our programs' kernels, and their distinct kinds of instruction."""
+    """The distinct kinds of instruction in our programs."""
     cubins = [compile_ptx(arch), compile_ptx(arch, "-O0")]
     if arch in (80, 120):
         program = harness.PROGRAMS / "ptx/cooperation.cu"
         cubins.append(harness.nvcc(program, "-cubin", "-G", f"-arch=sm_{arch}"))
-    blockers, samples = machine_code.survey(cubins, [arch], seed=1, slots=256)
-    return blockers[arch], samples[arch]
+    _, samples = machine_code.survey(cubins, [arch], seed=1, slots=256)
+    return samples[arch]
 
 
 def flip(code, bits):
@@ -40,11 +40,11 @@ def flip(code, bits):
 
 
 class Decoder(harness.Case):
-    def test_it_takes_every_kernel_and_prints_it_as_nvdisasm_does(self):
+    def test_it_takes_every_instruction_and_prints_it_as_nvdisasm_does(self):
         for arch in ARCHITECTURES:
             with self.subTest(arch=arch):
-                blockers, samples = compiled(arch)
-                self.assertEqual(list(blockers), ["-"])
+                samples = compiled(arch)
+                self.assertEqual(set(samples) - set(machine_code.accepted(arch, samples)), set())
                 self.assertGreater(len(samples), 800)
                 self.assertEqual(machine_code.differences(arch, samples)[:10], [])
 
@@ -54,7 +54,7 @@ class Decoder(harness.Case):
                 rng = random.Random(arch)
                 flipped = [
                     flip(code, rng.sample(range(12, DECODED_BITS), rng.randint(1, 3)))
-                    for code in rng.choices(compiled(arch)[1], k=FLIPPED_PER_ARCHITECTURE)
+                    for code in rng.choices(compiled(arch), k=FLIPPED_PER_ARCHITECTURE)
                 ]
                 taken = machine_code.accepted(arch, flipped)
                 self.assertTrue(0.1 < len(taken) / len(flipped) < 0.6, len(taken))

@@ -65,7 +65,7 @@ class Calls(RuntimeCase):
         )
         self.assertEqual(done.stderr.count("cudaMallocMipmappedArray"), 1)
         [instruction] = self.notes("unsupported-code")
-        self.assertRegex(instruction, r"sample_texture.*\btex\.")
+        self.assertRegex(instruction, r"sample_texture.*runtime\.cu:\d+.*\bTEX:")
         figure = self.kernel(self.report(), "sample_texture")["metrics"]["dram_read_bytes"]
         self.assertEqual((figure["value"], figure["missing"]), (None, "unsupported-code"))
 
