@@ -38,8 +38,7 @@ struct range range_possible(const struct variant *variant, enum metric metric, s
 
     bool is_sampled = figure.source == SOURCE_SIMULATED && figure.bound != BOUND_EXACT &&
                       variant->launches && variant->launches->skipped_blocks;
-
-    bool is_open = cause_may_hide_work(figure.cause);
+    bool is_open = variant->launches && cause_may_hide_work(figure.cause);
 
     if (!is_open && (!is_sampled || figure_has_range(figure)))
         return range_stated(figure);
