@@ -6,6 +6,17 @@
 
 static struct settings settings;
 
+/* Targets and their classes live for good. */
+static struct target *keep(const struct target *target)
+{
+    static struct target targets[32];
+    static size_t count;
+
+    assert_true(count < COUNT_OF(targets));
+    targets[count] = *target;
+    return &targets[count++];
+}
+
 static void start(struct settings wanted)
 {
     settings = wanted;
@@ -33,32 +44,32 @@ static void assert_chooses(struct target *target, int launches, const char *expe
 TEST(samples_the_first_launch_and_three_warm_ones)
 {
     start((struct settings){0});
-    assert_chooses(&(struct target){0}, 1000, "0 3 13 62 ", CAUSE_NONE);
-    assert_chooses(&(struct target){0}, 5, "0 3 ", CAUSE_NONE);
+    assert_chooses(keep(&(struct target){0}), 1000, "0 3 13 62 ", CAUSE_NONE);
+    assert_chooses(keep(&(struct target){0}), 5, "0 3 ", CAUSE_NONE);
 }
 
 TEST(every_class_of_arguments_gets_its_turn)
 {
-    struct target target = {0};
+    struct target *target = keep(&(struct target){0});
     unsigned turns[4] = {0};
     enum cause cause;
 
     start((struct settings){0});
     for (unsigned i = 0; i < 1000; i++)
-        turns[i % 4] += policy_choose(&target, i % 4, &cause).class != NULL;
+        turns[i % 4] += policy_choose(target, i % 4, &cause).class != NULL;
     for (unsigned i = 0; i < 4; i++)
         assert_int_equal(turns[i], CLASS_SAMPLES);
 }
 
 TEST(ever_new_arguments_cost_few_samples)
 {
-    struct target target = {0};
+    struct target *target = keep(&(struct target){0});
     unsigned chosen = 0, last = 0;
     enum cause cause;
 
     start((struct settings){0});
     for (unsigned i = 0; i < 1000000; i++) {
-        if (policy_choose(&target, i, &cause).class) {
+        if (policy_choose(target, i, &cause).class) {
             chosen++;
             last = i;
         }
@@ -70,36 +81,37 @@ TEST(ever_new_arguments_cost_few_samples)
 TEST(skip_and_count_run_across_kernels)
 {
     start((struct settings){.launch_skip = 3, .launch_count = 4});
-    assert_chooses(&(struct target){.exclusion = CAUSE_NOT_SELECTED}, 9, "", CAUSE_NOT_SELECTED);
-    assert_chooses(&(struct target){0}, 5, "3 4 ", CAUSE_NONE);
-    assert_chooses(&(struct target){0}, 5, "0 1 ", CAUSE_NOT_SELECTED);
+    assert_chooses(keep(&(struct target){.exclusion = CAUSE_NOT_SELECTED}), 9, "",
+                   CAUSE_NOT_SELECTED);
+    assert_chooses(keep(&(struct target){0}), 5, "3 4 ", CAUSE_NONE);
+    assert_chooses(keep(&(struct target){0}), 5, "0 1 ", CAUSE_NOT_SELECTED);
 
     start((struct settings){.launch_skip = 10});
-    assert_chooses(&(struct target){0}, 100, "10 13 23 72 ", CAUSE_NONE);
+    assert_chooses(keep(&(struct target){0}), 100, "10 13 23 72 ", CAUSE_NONE);
 }
 
 TEST(half_the_budget_is_kept_for_new_kernels)
 {
     start((struct settings){.budget_ms = 100});
     policy_charge(50 * MILLISECOND_NS);
-    assert_chooses(&(struct target){0}, 4, "0 ", CAUSE_SAMPLING_BUDGET);
-    assert_chooses(&(struct target){.earlier_namesakes = 7}, 1, "0 ", CAUSE_NONE);
-    assert_chooses(&(struct target){.earlier_namesakes = 8}, 1, "", CAUSE_SAMPLING_BUDGET);
+    assert_chooses(keep(&(struct target){0}), 4, "0 ", CAUSE_SAMPLING_BUDGET);
+    assert_chooses(keep(&(struct target){.earlier_namesakes = 7}), 1, "0 ", CAUSE_NONE);
+    assert_chooses(keep(&(struct target){.earlier_namesakes = 8}), 1, "", CAUSE_SAMPLING_BUDGET);
     policy_charge(50 * MILLISECOND_NS);
-    assert_chooses(&(struct target){0}, 1, "", CAUSE_SAMPLING_BUDGET);
+    assert_chooses(keep(&(struct target){0}), 1, "", CAUSE_SAMPLING_BUDGET);
 }
 
 TEST(on_lifts_the_budget_and_the_rule_for_ranks)
 {
     start((struct settings){.budget_ms = 1});
     policy_init(&settings, 2);
-    assert_chooses(&(struct target){0}, 1, "", CAUSE_MULTI_RANK);
+    assert_chooses(keep(&(struct target){0}), 1, "", CAUSE_MULTI_RANK);
 
     settings.counters = COUNTERS_ON;
     policy_init(&settings, 2);
     policy_charge(3600 * SECOND_NS);
     assert_int_equal(policy_exclusion("kernel"), CAUSE_NONE);
-    assert_chooses(&(struct target){0}, 5, "0 3 ", CAUSE_NONE);
+    assert_chooses(keep(&(struct target){0}), 5, "0 3 ", CAUSE_NONE);
 }
 
 TEST(knows_communication_kernels)
