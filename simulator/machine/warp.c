@@ -259,7 +259,7 @@ enum turn warp_run(struct warp_state *state)
 
     for (state->turn = TURN_RUNNING; state->turn == TURN_RUNNING;) {
         bool is_alone = state->path_count == 1 && state->paths[0].status == PATH_READY;
-        struct path *path = is_alone ? state->paths : choose_path(state);
+        struct path *path = is_alone ? state->paths : state->living ? choose_path(state) : NULL;
 
         if (!path || state->requester.instructions >= state->turn_end) {
             state->status = path ? WARP_RUNNABLE : WARP_BLOCKED;
