@@ -34,7 +34,11 @@ static void sample(struct survey *survey, unsigned arch, struct bytes code)
         uint64_t place = hash_bytes(bytes + 9, 3) % survey->slots_per_code;
         uint64_t rank = (hash_bytes(bytes, ISA_INSTRUCTION_BYTES) ^ survey->seed) | 1;
         struct slot *slot = &survey->slots[arch][isa_code(bytes) * survey->slots_per_code + place];
+        struct isa_instruction decoded;
 
+        /* An instruction that the decoder refuses must show in the sample, however rare it is. */
+        if (!isa_decode(arch, bytes, &decoded))
+            rank = UINT64_MAX;
         if (rank > slot->rank) {
             slot->rank = rank;
             memcpy(slot->code, bytes, ISA_INSTRUCTION_BYTES);
