@@ -19,30 +19,80 @@ static void judge_site(struct ir_variation variation, const struct site_totals *
 {
     bool has_run = totals->counts.requests;
 
-    range->is_open |= !has_run || variation.control & IR_VARIES_ERRATICALLY ||
-                      variation.address & IR_VARIES_IN_PATTERN;
+    range->may_hide_requests |= !has_run || variation.control & IR_VARIES_ERRATICALLY;
+    range->is_open |= range->may_hide_requests || variation.address & IR_VARIES_IN_PATTERN;
     range->depends_on_data |= ((variation.control | variation.address) & IR_VARIES_WITH_DATA) != 0;
     range->may_conflict |= !has_run || may_conflict(variation, totals);
 }
 
-bool certainty_judge(const struct executable *executable, const struct site_totals *totals,
-                     struct sim_range ranges[SIM_TRAFFIC_COUNT])
+static bool enter(struct map *entered, uint32_t region)
 {
-    const struct site *sites = executable->sites.items;
+    return map_insert(entered, &region, sizeof region);
+}
+
+/* If a region ran and some code of it did not, what kept that from running is alike everywhere. */
+static bool may_run_elsewhere(const struct map *entered, uint32_t region)
+{
+    return region && !map_find(entered, &region, sizeof region);
+}
+
+static bool judge_traffic(const struct run *run, const struct site_totals *totals)
+{
+    const struct site *sites = run->executable->sites.items;
+    size_t count = run->executable->sites.count;
     struct map entered = {0};
     bool fits = true;
 
-    for (size_t i = 0; fits && i < executable->sites.count; i++)
-        if (totals[i].counts.requests)
-            fits = map_insert(&entered, &sites[i].variation.region, sizeof(uint32_t));
-    for (size_t i = 0; fits && i < executable->sites.count; i++) {
-        uint32_t region = sites[i].variation.region;
+    for (size_t i = 0; fits && i < count; i++)
+        fits = !totals[i].counts.requests || enter(&entered, sites[i].variation.region);
+    for (size_t i = 0; fits && i < count; i++)
+        if (totals[i].counts.requests || may_run_elsewhere(&entered, sites[i].variation.region))
+            judge_site(sites[i].variation, &totals[i], &run->result->ranges[sites[i].rule.traffic]);
+    map_free(&entered);
+    return fits;
+}
 
-        /* If its region ran and it did not, what kept it from running is the same in every block.
-         */
-        if (totals[i].counts.requests || (region && !map_find(&entered, &region, sizeof region)))
-            judge_site(sites[i].variation, &totals[i], &ranges[sites[i].rule.traffic]);
+static void judge_basic_block(const struct ir_block *block, bool has_run,
+                              struct sim_work_total work[SIM_WORK_COUNT])
+{
+    for (unsigned kind = 0; kind < SIM_WORK_COUNT; kind++) {
+        if (!block->work.of[kind])
+            continue;
+        work[kind].is_open |= !has_run || block->variation.control & IR_VARIES_ERRATICALLY;
+        work[kind].depends_on_data |= (block->variation.control & IR_VARIES_WITH_DATA) != 0;
+    }
+}
+
+static bool judge_routine(const struct run *run, const struct routine *routine)
+{
+    const struct ir_block *blocks = routine->function->blocks.items;
+    size_t count = routine->function->blocks.count;
+    struct map entered = {0};
+    bool fits = true;
+
+    for (size_t i = 0; fits && i < count; i++)
+        fits = !work_has_visited(run, &routine->basic_blocks[i]) ||
+               enter(&entered, blocks[i].variation.region);
+    for (size_t i = 0; fits && i < count; i++) {
+        bool has_run = work_has_visited(run, &routine->basic_blocks[i]);
+
+        if (has_run || may_run_elsewhere(&entered, blocks[i].variation.region))
+            judge_basic_block(&blocks[i], has_run, run->result->work);
     }
     map_free(&entered);
+    return fits;
+}
+
+bool certainty_judge(const struct run *run, const struct site_totals *totals)
+{
+    const struct executable *executable = run->executable;
+    bool fits = judge_traffic(run, totals);
+
+    for (unsigned kind = 0; kind < SIM_WORK_COUNT; kind++)
+        run->result->work[kind].is_undercounted = executable->ir.needs.skipped.of[kind] > 0;
+    /* A whole launch leaves nothing to judge, unless it is to stand for others. */
+    if (run->result->sampled || executable->addresses_only)
+        for (uint32_t i = 0; fits && i < executable->ir.function_count; i++)
+            fits = judge_routine(run, &executable->routines[i]);
     return fits;
 }

@@ -1,9 +1,8 @@
 /* What a kernel's code says of the blocks and launches that did not run. */
 #pragma once
 
-#include "simulator/machine/executable.h"
+#include "simulator/machine/machine.h"
 #include "simulator/traffic/totals.h"
 
-/* Sets the flags of each kind of traffic's range. `totals` is by site. False without memory. */
-bool certainty_judge(const struct executable *executable, const struct site_totals *totals,
-                     struct sim_range ranges[SIM_TRAFFIC_COUNT]);
+/* Sets the flags of the result's ranges and work. `totals` is by site. False without memory. */
+bool certainty_judge(const struct run *run, const struct site_totals *totals);

@@ -40,26 +40,60 @@ static bool rule_is_assumed(enum sim_traffic traffic)
            traffic == SIM_GLOBAL_ATOMIC;
 }
 
+static void raise_ends(struct sim_estimate *traffic, struct sim_estimate *footprint,
+                       double seen_sectors, double hidden_sectors)
+{
+    double distinct = (double)footprint->bytes / SECTOR_BYTES;
+    double new_share = seen_sectors > distinct ? distinct / seen_sectors : 1;
+    uint64_t bytes = sectors_to_bytes(new_share * hidden_sectors);
+
+    traffic->high_bytes += bytes;
+    footprint->high_bytes += bytes;
+}
+
+/* The model of DRAM knows only the requests that it saw. Any others are taken to share as those
+ * did. */
+static void allow_for_hidden_requests(struct sim_result *result, enum sim_traffic traffic)
+{
+    const struct sim_range *range = &result->ranges[traffic];
+    struct sim_dram *dram = &result->dram;
+    double seen = (double)result->totals[traffic].sectors;
+    double hidden = (double)range->high.sectors - seen;
+
+    if (!range->may_hide_requests || traffic_space(traffic) != IR_GLOBAL)
+        return;
+    if (traffic != SIM_GLOBAL_STORE)
+        raise_ends(&dram->read, &dram->footprint_read, seen, hidden);
+    if (traffic != SIM_GLOBAL_LOAD)
+        raise_ends(&dram->written, &dram->footprint_written, seen, hidden);
+}
+
 static void find_margins(const struct run *run)
 {
     struct sim_result *result = run->result;
-    uint64_t finished[SAMPLE_STRATA] = {0};
+    struct sampled_blocks seen = {&run->sample, run->traffic.sampled,
+                                  .block_warps = run->traffic.block_warps};
+    /* One block shows nothing of a trend. */
+    bool has_too_few = result->blocks_run / run->cluster_blocks < SAMPLE_BLOCKS_WITH_CORNERS;
 
     for (unsigned i = 0; i < run->worker_count; i++)
         for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++)
-            finished[stratum] += run->meters[i].finished[stratum];
+            seen.finished[stratum] += run->meters[i].finished[stratum];
     for (unsigned traffic = 0; traffic < SIM_TRAFFIC_COUNT; traffic++) {
-        struct sampled_traffic seen = {&run->sample, run->traffic.sampled, finished, traffic,
-                                       run->traffic.block_warps};
         struct sim_range *range = &result->ranges[traffic];
 
-        /* One block shows nothing of a trend. */
-        range->is_open |= result->blocks_run / run->cluster_blocks < SAMPLE_BLOCKS_WITH_CORNERS &&
-                          (result->totals[traffic].requests || range->may_conflict);
+        range->is_open |= has_too_few && (result->totals[traffic].requests || range->may_conflict);
         /* A zero that the code does not prove is only what was seen. */
         range->is_open |= range->may_conflict && !result->totals[traffic].conflicts &&
                           traffic_space(traffic) == IR_SHARED;
-        margins_find(&seen, &result->totals[traffic], range);
+        margins_of_counts(&seen, traffic, &result->totals[traffic], range);
+        allow_for_hidden_requests(result, traffic);
+        margins_of_bulk(&seen, traffic, has_too_few || result->work[SIM_ISSUED].is_open,
+                        &result->bulk_sectors[traffic]);
+    }
+    for (unsigned kind = 0; kind < SIM_WORK_COUNT; kind++) {
+        result->work[kind].is_open |= has_too_few && result->work[kind].amount.value > 0;
+        margins_of_work(&seen, kind, &result->work[kind]);
     }
 }
 
@@ -80,7 +114,7 @@ static bool gather_sites(const struct run *run, uint32_t *numbers)
         enum sim_traffic traffic = site->rule.traffic;
 
         if (!totals[i].counts.requests) {
-            result->bulk_sectors[traffic] += totals[i].counts.sectors;
+            result->bulk_sectors[traffic].value += (double)totals[i].counts.sectors;
             continue;
         }
         numbers[result->site_count] = i;
@@ -89,7 +123,7 @@ static bool gather_sites(const struct run *run, uint32_t *numbers)
         if (site->is_estimate || rule_is_assumed(traffic))
             worsen(&result->bounds[traffic], SIM_ESTIMATE);
     }
-    fits = fits && certainty_judge(run->executable, totals, result->ranges);
+    fits = fits && certainty_judge(run, totals);
     if (fits && result->sampled)
         find_margins(run);
     free(totals);
@@ -123,7 +157,6 @@ bool results_gather(struct run *run)
     result->is_ptx = !run->executable->ir.is_machine_code;
     result->uses_tensor_memory = run->executable->uses_tensor_memory;
     result->sampled = result->blocks_run < result->blocks;
-    result->skipped_code = run->executable->ir.needs.skips_code;
     result->has_queue = result->sampled && run->traffic.has_queue;
     result->read_stale_data =
         run->executable->ir.needs.skips_global_writes && worker_reread_a_page(run->workers);

@@ -257,12 +257,25 @@ enum sim_work {
     SIM_WORK_COUNT
 };
 
+/* A count for the whole grid. Only a sampled launch's has a range. */
+struct sim_amount {
+    double value, low, high;
+};
+
 /* What the blocks that did not run may do to one kind of traffic. */
 struct sim_range {
     struct sim_counts low, high; /* of a sampled launch */
-    bool is_open;         /* the code lets a block differ in ways that others give no sign of */
-    bool depends_on_data; /* so a launch with the same arguments may differ too */
-    bool may_conflict;    /* false if no block of any such launch can have a bank conflict */
+    bool is_open;           /* the code lets a block differ in ways that others give no sign of */
+    bool may_hide_requests; /* and in whether it makes them, not only in their addresses */
+    bool depends_on_data;   /* so a launch with the same arguments may differ too */
+    bool may_conflict;      /* false if no block of any such launch can have a bank conflict */
+};
+
+/* One kind of work, with what `addresses_only` does not compute. */
+struct sim_work_total {
+    struct sim_amount amount;
+    bool is_open, depends_on_data; /* as in struct sim_range */
+    bool is_undercounted;          /* some lies behind branches on data, which were not followed */
 };
 
 struct sim_location {
@@ -307,7 +320,7 @@ struct sim_site {
     bool in_host_memory, is_unpredictable;
 };
 
-/* A likely figure, and the range in which a GPU's should lie. */
+/* A likely figure, and the range in which the true one should lie. */
 struct sim_estimate {
     uint64_t bytes, low_bytes, high_bytes;
 };
@@ -326,7 +339,7 @@ struct sim_dram {
     struct sim_estimate read, written; /* local memory included */
     enum sim_doubt doubt;
     /* The distinct sectors touched: of global device memory, and of the host's. */
-    uint64_t footprint_read_bytes, footprint_written_bytes, host_bytes;
+    struct sim_estimate footprint_read, footprint_written, host;
     uint64_t model_steps; /* the work of modelling the blocks that did not run */
 };
 
@@ -345,20 +358,20 @@ struct sim_result {
     /* The rest is filled only for a finished launch. */
     bool sampled;
     bool was_cut_short;   /* a block did not end within the budget and the overdraft */
-    bool skipped_code;    /* behind branches on data, so its instructions are undercounted */
     bool has_queue;       /* its blocks draw work from a counter, so a sample is not scaled */
     bool read_stale_data; /* it read memory that a write which it only counted would have changed */
     bool is_ptx; /* which lacks spills, and has other shared accesses than ptxas makes of it */
     struct sim_counts totals[SIM_TRAFFIC_COUNT]; /* the sites' sums */
-    uint64_t bulk_sectors[SIM_TRAFFIC_COUNT];    /* moved without requests, as by tensor copies */
+    /* Moved without requests, as by tensor copies. */
+    struct sim_amount bulk_sectors[SIM_TRAFFIC_COUNT];
     struct sim_range ranges[SIM_TRAFFIC_COUNT];
     enum sim_bound bounds[SIM_TRAFFIC_COUNT];
     const char *unmodelled; /* a memory instruction that ran uncounted, or NULL */
     bool has_unpriced;      /* shared traffic whose cost has no measured rule, so it is left out */
 
-    double work[SIM_WORK_COUNT]; /* for the whole grid, with what `addresses_only` skips */
-    bool uses_tensor_memory;     /* whose products are left out of `work` */
-    bool has_polled;             /* in a loop, which a GPU would run more or less often */
+    struct sim_work_total work[SIM_WORK_COUNT];
+    bool uses_tensor_memory; /* whose products are left out of `work` */
+    bool has_polled;         /* in a loop, which a GPU would run more or less often */
 
     struct sim_dram dram;
     enum sim_bound dram_bound;

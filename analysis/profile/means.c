@@ -138,12 +138,10 @@ static struct figure weighted_mean(const struct means *means, enum metric metric
 static struct figure widened(struct figure mean, const struct extremes *extremes,
                              enum metric metric, double unsampled_share)
 {
-    bool has_range = mean.bound == BOUND_EXACT || figure_has_range(mean);
-
-    if (mean.bound == BOUND_EXACT)
+    if (mean.bound == BOUND_EXACT || (extremes && !figure_has_range(mean)))
         mean.low = mean.high = mean.value;
     mean.bound = BOUND_ESTIMATE;
-    if (extremes && has_range) {
+    if (extremes) {
         mean.low = fmax(mean.low - unsampled_share * (mean.value - extremes->least[metric]), 0);
         mean.high += unsampled_share * (extremes->most[metric] - mean.value);
     }

@@ -122,7 +122,7 @@ static bool add_kernel_cause(struct summary *summary, const struct variant *vari
         return false;
     /* The headline and the table say plainly enough that a kernel was not launched. */
     note->minor &= minor || cause == CAUSE_NOT_LAUNCHED;
-    if (cause == CAUSE_UNPREDICTABLE_ADDRESSES && !note->detail && variant->launches)
+    if (cause_leaves_only_range(cause) && !note->detail && variant->launches)
         note->detail = describe_unpredictable(summary, variant);
     count_kernel(note, variant->kernel, seen);
     return true;

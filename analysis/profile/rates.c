@@ -10,6 +10,8 @@ struct figure dram_bytes(const struct figures *figures)
     struct figure written = figures->of[METRIC_DRAM_WRITE_BYTES];
     struct figure sum = figure_sum(read, written);
 
+    if (figure_known(sum) && cause_leaves_only_range(read.cause))
+        sum.cause = read.cause;
     if (sum.bound == BOUND_ESTIMATE && (read.value == 0 || written.value == 0)) {
         sum.low = read.low + written.low;
         sum.high = read.high + written.high;
@@ -51,7 +53,8 @@ static struct figure dram_rate(const struct figures *figures, const struct launc
         return figure_missing(duration.cause ? duration.cause : CAUSE_RECORDS_UNTIMED);
     if (rate.source == SOURCE_SIMULATED && rate.bound != BOUND_AT_LEAST) {
         rate.bound = BOUND_ESTIMATE;
-        rate.cause = cause_leaves_only_range(rate.cause) ? rate.cause : CAUSE_NONE;
+        if (!cause_leaves_only_range(rate.cause) && !cause_may_hide_work(rate.cause))
+            rate.cause = CAUSE_NONE;
     }
     return figure_divided(figure_scaled(rate, SECOND_NS), duration.value);
 }

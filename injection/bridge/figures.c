@@ -33,6 +33,24 @@ static const struct {
     COUNTED(GLOBAL_STORE_SECTORS, GLOBAL_STORE, sectors),
 };
 
+/* The figures that are modelled from global requests. */
+static const struct {
+    enum metric metric;
+    enum sim_traffic traffic;
+} followers[] = {
+    {METRIC_DRAM_READ_BYTES, SIM_GLOBAL_LOAD},
+    {METRIC_DRAM_READ_BYTES, SIM_GLOBAL_ATOMIC},
+    {METRIC_FOOTPRINT_READ_BYTES, SIM_GLOBAL_LOAD},
+    {METRIC_FOOTPRINT_READ_BYTES, SIM_GLOBAL_ATOMIC},
+    {METRIC_L2_READ_SECTORS, SIM_GLOBAL_LOAD},
+    {METRIC_DRAM_WRITE_BYTES, SIM_GLOBAL_STORE},
+    {METRIC_DRAM_WRITE_BYTES, SIM_GLOBAL_ATOMIC},
+    {METRIC_FOOTPRINT_WRITE_BYTES, SIM_GLOBAL_STORE},
+    {METRIC_FOOTPRINT_WRITE_BYTES, SIM_GLOBAL_ATOMIC},
+    {METRIC_L2_WRITE_SECTORS, SIM_GLOBAL_STORE},
+    {METRIC_L2_WRITE_SECTORS, SIM_GLOBAL_ATOMIC},
+};
+
 static const enum bound bounds[] = {
     [SIM_EXACT] = BOUND_EXACT,
     [SIM_ESTIMATE] = BOUND_ESTIMATE,
@@ -47,14 +65,6 @@ static const enum site_kind site_kinds[SIM_TRAFFIC_COUNT] = {
     [SIM_LOCAL_STORE] = SITE_LOCAL_STORE,
 };
 
-/* Why all of a launch's figures are lower bounds, or CAUSE_NONE. */
-static enum cause why_partial(const struct sim_result *result)
-{
-    if (result->was_cut_short)
-        return CAUSE_SHADOW_TOO_LONG;
-    return result->has_queue ? CAUSE_WORK_QUEUE : CAUSE_NONE;
-}
-
 static enum cause why_inexact(const struct sim_result *result, enum sim_traffic traffic,
                               enum cause sampled)
 {
@@ -62,8 +72,8 @@ static enum cause why_inexact(const struct sim_result *result, enum sim_traffic 
         return CAUSE_NONE;
     if (result->bounds[traffic] == SIM_AT_LEAST && (result->unmodelled || result->has_unpriced))
         return CAUSE_UNCOUNTED_ACCESS;
-    if (why_partial(result))
-        return why_partial(result);
+    if (simulation_why_partial(result))
+        return simulation_why_partial(result);
     if (result->sampled && result->ranges[traffic].is_open)
         return CAUSE_UNSEEN_BLOCKS;
     if (result->is_ptx && (result->bounds[traffic] == SIM_AT_LEAST || !result->sampled))
@@ -115,14 +125,6 @@ static struct figure counted_figure(const struct sim_result *result, enum sim_tr
     return figure;
 }
 
-static const enum cause doubt_causes[] = {
-    [SIM_NO_DOUBT] = CAUSE_NONE,
-    [SIM_UNPREDICTABLE] = CAUSE_UNPREDICTABLE_ADDRESSES,
-    [SIM_UNEVEN_WORK] = CAUSE_UNEVEN_WORK,
-    [SIM_TOO_FEW_BLOCKS] = CAUSE_TOO_FEW_BLOCKS,
-    [SIM_BLOCKS_TOO_LONG] = CAUSE_TOO_FEW_BLOCKS,
-};
-
 static struct figure with_bytes(struct figure figure, uint64_t bytes)
 {
     figure.value = (double)bytes;
@@ -142,35 +144,87 @@ static struct figure with_estimate(struct figure figure, struct sim_estimate est
     return figure;
 }
 
+/* Whether a block outside the sample may make requests that no sampled one gave a sign of. */
+static bool may_hide(const struct sim_result *result, enum sim_traffic plain)
+{
+    return result->ranges[plain].may_hide_requests ||
+           result->ranges[SIM_GLOBAL_ATOMIC].may_hide_requests;
+}
+
+static enum cause why_doubt_bytes(enum sim_doubt doubt, bool is_open)
+{
+    switch (doubt) {
+    case SIM_NO_DOUBT:
+        return is_open ? CAUSE_UNSEEN_BLOCKS : CAUSE_NONE;
+    case SIM_UNPREDICTABLE:
+        /* That range lets every request miss, which is a limit only if their number is known. */
+        return is_open ? CAUSE_UNEVEN_WORK : CAUSE_UNPREDICTABLE_ADDRESSES;
+    case SIM_UNEVEN_WORK:
+        return CAUSE_UNEVEN_WORK;
+    default:
+        return CAUSE_TOO_FEW_BLOCKS;
+    }
+}
+
+/* A figure of distinct bytes, but for its value. */
+static struct figure distinct_bytes(const struct sim_result *result, bool is_open,
+                                    enum cause sampled)
+{
+    struct figure figure = {.source = SOURCE_SIMULATED, .bound = bounds[result->dram_bound]};
+
+    if (result->unmodelled)
+        figure.cause = CAUSE_UNCOUNTED_ACCESS;
+    else if (simulation_why_partial(result))
+        figure.cause = simulation_why_partial(result);
+    else if (result->sampled)
+        figure.cause = why_doubt_bytes(result->dram.doubt, is_open) ?: sampled;
+    return figure;
+}
+
+/* Where no block can make other requests, only a pointer from memory can lead somewhere new. */
+static struct figure footprint(const struct sim_result *result, struct figure distinct,
+                               struct sim_estimate bytes)
+{
+    bool follows_data = result->ranges[SIM_GLOBAL_LOAD].depends_on_data ||
+                        result->ranges[SIM_GLOBAL_STORE].depends_on_data ||
+                        result->ranges[SIM_GLOBAL_ATOMIC].depends_on_data;
+    bool is_plain_sample =
+        result->sampled && (!distinct.cause || distinct.cause == CAUSE_SAMPLED_BLOCKS);
+
+    if (is_plain_sample && bytes.high_bytes == 0 && !follows_data)
+        return figure_exact(0, SOURCE_SIMULATED);
+    return with_estimate(distinct, bytes);
+}
+
+/* Traffic comes from a model of the cache, so it is never exact. */
+static struct figure modelled(struct figure distinct)
+{
+    if (distinct.bound == BOUND_EXACT)
+        distinct.bound = BOUND_ESTIMATE;
+    return distinct;
+}
+
 static void set_dram_figures(const struct sim_result *result, enum cause sampled,
                              struct figures *figures)
 {
     const struct sim_dram *dram = &result->dram;
     struct figure *of = figures->of;
-    struct figure distinct = {.source = SOURCE_SIMULATED, .bound = bounds[result->dram_bound]};
+    bool hides_reads = may_hide(result, SIM_GLOBAL_LOAD);
+    bool hides_writes = may_hide(result, SIM_GLOBAL_STORE);
+    struct figure read = distinct_bytes(result, hides_reads, sampled);
+    struct figure written = distinct_bytes(result, hides_writes, sampled);
+    struct figure both = distinct_bytes(result, hides_reads || hides_writes, sampled);
 
-    if (result->unmodelled)
-        distinct.cause = CAUSE_UNCOUNTED_ACCESS;
-    else if (why_partial(result))
-        distinct.cause = why_partial(result);
-    else if (result->sampled)
-        distinct.cause = doubt_causes[dram->doubt] ?: sampled;
-    of[METRIC_FOOTPRINT_READ_BYTES] = with_bytes(distinct, dram->footprint_read_bytes);
-    of[METRIC_FOOTPRINT_WRITE_BYTES] = with_bytes(distinct, dram->footprint_written_bytes);
-    of[METRIC_HOST_MEMORY_BYTES] = with_bytes(distinct, dram->host_bytes);
-
-    /* Traffic comes from a model of the cache, so it is never exact. */
-    struct figure modelled = distinct;
-
-    if (modelled.bound == BOUND_EXACT)
-        modelled.bound = BOUND_ESTIMATE;
-    of[METRIC_DRAM_READ_BYTES] = with_estimate(modelled, dram->read);
-    of[METRIC_DRAM_WRITE_BYTES] = with_estimate(modelled, dram->written);
-    if (result->sampled && !why_partial(result)) {
+    of[METRIC_FOOTPRINT_READ_BYTES] = footprint(result, read, dram->footprint_read);
+    of[METRIC_FOOTPRINT_WRITE_BYTES] = footprint(result, written, dram->footprint_written);
+    of[METRIC_HOST_MEMORY_BYTES] = footprint(result, both, dram->host);
+    of[METRIC_DRAM_READ_BYTES] = with_estimate(modelled(read), dram->read);
+    of[METRIC_DRAM_WRITE_BYTES] = with_estimate(modelled(written), dram->written);
+    if (result->sampled && !simulation_why_partial(result)) {
         of[METRIC_DRAM_BYTES_LOW] =
-            with_bytes(modelled, dram->read.low_bytes + dram->written.low_bytes);
+            with_bytes(modelled(both), dram->read.low_bytes + dram->written.low_bytes);
         of[METRIC_DRAM_BYTES_HIGH] =
-            with_bytes(modelled, dram->read.high_bytes + dram->written.high_bytes);
+            with_bytes(modelled(both), dram->read.high_bytes + dram->written.high_bytes);
     }
 }
 
@@ -286,8 +340,11 @@ void simulation_doubt_other_launches(const struct sim_result *result, struct fig
             figure_doubt_other_launches(&figures->of[counted[i].metric]);
     }
     figures_total_shared(figures);
-    if (result->ranges[SIM_GLOBAL_LOAD].depends_on_data)
-        figure_doubt_other_launches(&figures->of[METRIC_DRAM_READ_BYTES]);
-    if (result->ranges[SIM_GLOBAL_STORE].depends_on_data)
-        figure_doubt_other_launches(&figures->of[METRIC_DRAM_WRITE_BYTES]);
+    for (size_t i = 0; i < COUNT_OF(followers); i++)
+        if (result->ranges[followers[i].traffic].depends_on_data)
+            figure_doubt_other_launches(&figures->of[followers[i].metric]);
+    for (enum sim_traffic traffic = 0; traffic < SIM_TRAFFIC_COUNT; traffic++)
+        if (result->ranges[traffic].depends_on_data)
+            figure_doubt_other_launches(&figures->of[METRIC_L1_WAVEFRONTS]);
+    simulation_doubt_other_work(result, figures);
 }

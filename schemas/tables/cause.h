@@ -33,6 +33,7 @@ static inline bool cause_leaves_only_range(enum cause cause)
 static inline bool cause_may_hide_work(enum cause cause)
 {
     return cause == CAUSE_UNSEEN_BLOCKS || cause == CAUSE_UNSEEN_LAUNCHES ||
+           cause == CAUSE_UNEVEN_WORK || cause == CAUSE_TOO_FEW_BLOCKS ||
            cause == CAUSE_SHADOW_OVERLAP;
 }
 

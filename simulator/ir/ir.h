@@ -184,6 +184,7 @@ struct ir_block {
     uint32_t first_instruction, instruction_count;
     uint32_t source_instructions; /* that it stands for */
     struct ir_work work;          /* of those, whatever becomes of them */
+    struct ir_variation variation;
     struct ir_edge next;
     struct ir_edge *targets; /* of a branch; or of a switch, by rising key */
     uint32_t target_count;
@@ -229,8 +230,8 @@ struct ir_needs {
     bool polls;               /* a loop may wait for a write to global memory */
     bool has_cursor;          /* an atomic hands out numbers */
     bool has_queue;           /* and does so in a loop */
-    bool skips_code;          /* behind branches on data that decide on no access */
     bool skips_global_writes; /* taking them not to overlap what it reads */
+    struct ir_work skipped;   /* behind branches on data that decide on no access */
 };
 
 struct ir_kernel {

@@ -3,6 +3,12 @@
 /* Tensor cores are slower with doubles than their width explains: a sixteenth of FP16, at best. */
 #define DOUBLE_COST_BITS 256
 
+void ir_work_add(struct ir_work *work, const struct ir_work *more)
+{
+    for (unsigned kind = 0; kind < SIM_WORK_COUNT; kind++)
+        work->of[kind] += more->of[kind];
+}
+
 void ir_work_add_flops(struct ir_work *work, unsigned flops, bool is_guarded)
 {
     work->of[SIM_FLOPS] += flops;

@@ -9,6 +9,7 @@ struct ir_work {
     uint64_t of[SIM_WORK_COUNT];
 };
 
+void ir_work_add(struct ir_work *work, const struct ir_work *more);
 void ir_work_add_flops(struct ir_work *work, unsigned flops, bool is_guarded);
 
 /* A warp's share of a matrix product, as the tensor cores see it. */

@@ -143,6 +143,7 @@ struct worker {
     struct meter *meter;
     struct visits *visits;
     double pipe_work[SAMPLE_STRATA][SIM_WORK_COUNT];
+    bool *has_visited; /* by basic block */
 
     ARRAY(struct view *) views; /* by address */
     struct view *recent_view;
@@ -278,10 +279,13 @@ void worker_check(struct worker *worker);
 
 /* work.c */
 
-/* Moves the visits into the worker's `pipe_work`. */
-void work_settle(struct worker *worker, struct visits *visits, unsigned stratum);
-/* Adds the whole grid's to `work`. */
-void work_total(const struct run *run, double work[SIM_WORK_COUNT]);
+/* These move visits into the worker's `pipe_work`: a sampled block's, or those of all its blocks.
+ */
+void work_settle_block(struct worker *worker, struct block *block);
+void work_settle_worker(struct worker *worker);
+/* Sets the whole grid's values. */
+void work_total(const struct run *run, struct sim_work_total work[SIM_WORK_COUNT]);
+bool work_has_visited(const struct run *run, const struct basic_block *basic_block);
 
 /* fault.c */
 

@@ -3,10 +3,9 @@
 
 #include "simulator/machine/machine.h"
 
-void work_settle(struct worker *worker, struct visits *visits, unsigned stratum)
+static void settle(struct worker *worker, struct visits *visits, double sums[SIM_WORK_COUNT])
 {
     const struct executable *executable = worker->run->executable;
-    double *sums = worker->pipe_work[stratum];
 
     for (uint32_t i = 0; i < executable->ir.function_count; i++) {
         const struct routine *routine = &executable->routines[i];
@@ -19,12 +18,36 @@ void work_settle(struct worker *worker, struct visits *visits, unsigned stratum)
 
             for (unsigned kind = 0; seen->warps && kind < SIM_WORK_COUNT; kind++)
                 sums[kind] += (double)work->of[kind] * (kind >= SIM_FLOPS ? lanes : warps);
+            worker->has_visited[seen - visits] |= seen->warps > 0;
             *seen = (struct visits){0};
         }
     }
 }
 
-void work_total(const struct run *run, double work[SIM_WORK_COUNT])
+void work_settle_block(struct worker *worker, struct block *block)
+{
+    double work[SIM_WORK_COUNT] = {0};
+
+    settle(worker, block->visits, work);
+    meter_note_work(worker->meter, block->metered, work);
+    for (unsigned kind = 0; kind < SIM_WORK_COUNT; kind++)
+        worker->pipe_work[block->metered->stratum][kind] += work[kind];
+}
+
+void work_settle_worker(struct worker *worker)
+{
+    settle(worker, worker->visits, worker->pipe_work[0]);
+}
+
+bool work_has_visited(const struct run *run, const struct basic_block *basic_block)
+{
+    for (unsigned i = 0; i < run->worker_count; i++)
+        if (run->workers[i].has_visited && run->workers[i].has_visited[basic_block->number])
+            return true;
+    return false;
+}
+
+void work_total(const struct run *run, struct sim_work_total work[SIM_WORK_COUNT])
 {
     uint64_t finished[SAMPLE_STRATA] = {0}, weights[SAMPLE_STRATA];
 
@@ -43,8 +66,8 @@ void work_total(const struct run *run, double work[SIM_WORK_COUNT])
 
         for (unsigned i = 0; i < run->worker_count; i++)
             for (unsigned kind = 0; kind < SIM_WORK_COUNT; kind++)
-                work[kind] += scale * run->workers[i].pipe_work[stratum][kind];
+                work[kind].amount.value += scale * run->workers[i].pipe_work[stratum][kind];
     }
     for (unsigned kind = 0; kind < SIM_WORK_COUNT; kind++)
-        work[kind] = round(work[kind]);
+        work[kind].amount.value = round(work[kind].amount.value);
 }

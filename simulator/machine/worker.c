@@ -143,7 +143,7 @@ static enum block_status resume_block(struct worker *worker, struct block *block
     }
     worker_require(worker, meter_end_block(worker->meter, block->metered));
     if (run->sample.blocks)
-        work_settle(worker, block->visits, block->metered->stratum);
+        work_settle_block(worker, block);
     if (run->launch->progress && (++worker->unreported_blocks == run->claim_size)) {
         run->blocks_done += worker->unreported_blocks;
         worker->unreported_blocks = 0;
@@ -237,6 +237,7 @@ static void prepare(struct worker *worker)
     worker->cursors = worker_alloc(worker, executable->sites.count, sizeof *worker->cursors);
     for (size_t site = 0; site < executable->sites.count; site++)
         worker->cursors[site].view = &no_view;
+    worker->has_visited = worker_alloc(worker, executable->basic_block_count, sizeof(bool));
     if (!worker->run->sample.blocks)
         worker->visits =
             worker_alloc(worker, executable->basic_block_count, sizeof *worker->visits);
@@ -253,7 +254,7 @@ static void run_share(struct worker *worker)
     if (worker->is_paused)
         worker->run->has_paused_worker = true;
     if (worker->visits)
-        work_settle(worker, worker->visits, 0);
+        work_settle_worker(worker);
     worker_require(worker, meter_flush(worker->meter));
 }
 
@@ -299,8 +300,7 @@ static void end_blocks(struct worker *worker)
     if (worker->block)
         meter_pause_block(worker->meter, worker->block->metered);
     while (worker->waiting_blocks) {
-        work_settle(worker, worker->waiting_blocks->visits,
-                    worker->waiting_blocks->metered->stratum);
+        work_settle_block(worker, worker->waiting_blocks);
         worker_require(worker, meter_end_block(worker->meter, worker->waiting_blocks->metered));
         retire_block(worker, &worker->waiting_blocks);
     }

@@ -183,9 +183,10 @@ static void empty_block(struct ir_function *function, struct ir_block *block)
     *block = (struct ir_block){block->first_instruction, .next = {IR_NONE}};
 }
 
-bool branches_cut(struct branches *branches)
+void branches_cut(struct branches *branches, struct ir_work *skipped)
 {
     struct ir_function *function = branches->function;
+    struct ir_work cut_off = {0};
     bool has_cut = false;
 
     skip_unneeded(branches);
@@ -193,6 +194,7 @@ bool branches_cut(struct branches *branches)
         struct ir_block *block = &function->blocks.items[i];
 
         if (!branches->marks[i]) {
+            ir_work_add(&cut_off, &block->work);
             empty_block(function, block);
         } else if (branches->is_skipped[i]) {
             ir_remove(ir_block_terminator(function, block));
@@ -201,5 +203,7 @@ bool branches_cut(struct branches *branches)
             has_cut = true;
         }
     }
-    return has_cut;
+    /* Otherwise nothing ever led to those blocks. */
+    if (has_cut)
+        ir_work_add(skipped, &cut_off);
 }

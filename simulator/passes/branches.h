@@ -28,6 +28,8 @@ void branches_follow_work(struct branches *branches);
  */
 bool branches_keep_known(struct branches *branches, const bool *is_computed);
 
-/* Sends each unneeded branch straight to its join, and empties the blocks that this cuts off.
- * Returns whether there was any. */
-bool branches_cut(struct branches *branches);
+/*
+ * Sends each unneeded branch straight to its join, and empties the blocks that this cuts off. Adds
+ * their work to `skipped`.
+ */
+void branches_cut(struct branches *branches, struct ir_work *skipped);

@@ -26,7 +26,7 @@ bool slice_kernel(struct ir_kernel *kernel, enum slice_goal goal);
 /* For a slice of addresses: sets the kernel's needs. */
 bool find_needs(struct ir_kernel *kernel, uint32_t parameter_bytes);
 
-/* Sets each instruction's variation. */
+/* Sets the variation of each instruction and basic block. */
 bool find_variation(struct ir_kernel *kernel);
 
 /* Addresses are mostly a scaled index plus a base. Makes one instruction of each such pair. */

@@ -48,7 +48,6 @@ struct slicer {
     enum slice_goal goal;
     struct function_slice *slices;
     struct region needed;
-    bool skips_code;
     uint64_t needed_words[STACK_WORD_BITS / 64];
     struct arena arena;
 };
@@ -404,9 +403,10 @@ static void cut(const struct slicer *slicer, const struct function_slice *slice)
             recount(function, block);
 }
 
-static void cut_branches(struct slicer *slicer, struct function_slice *slice)
+static void cut_branches(struct slicer *slicer, struct function_slice *slice,
+                         struct ir_work *skipped)
 {
-    slicer->skips_code |= branches_cut(&slice->branches);
+    branches_cut(&slice->branches, skipped);
     for (uint32_t i = 0; i < slice->function->instructions.count; i++) {
         const struct ir_instruction *instruction = &slice->function->instructions.items[i];
 
@@ -446,9 +446,8 @@ bool slice_kernel(struct ir_kernel *kernel, enum slice_goal goal)
             fits &= branches_keep_known(&slicer.slices[i].branches, slicer.slices[i].is_needed);
         follow_need(&slicer, true);
         for (uint32_t i = 0; i < kernel->function_count; i++)
-            cut_branches(&slicer, &slicer.slices[i]);
+            cut_branches(&slicer, &slicer.slices[i], &kernel->needs.skipped);
         follow_need(&slicer, false);
-        kernel->needs.skips_code = slicer.skips_code;
     }
     for (uint32_t i = 0; fits && i < kernel->function_count; i++)
         cut(&slicer, &slicer.slices[i]);

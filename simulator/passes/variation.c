@@ -278,7 +278,10 @@ static void sweep(struct spreader *spreader)
         spreader->values[value].has_writer = spreader->values[value].has_rival_writers = false;
     for (uint32_t block = 0; block < function->blocks.count; block++) {
         struct ir_instruction *first = ir_block_start(function, &function->blocks.items[block]);
+        struct control control = spreader->blocks[block];
 
+        function->blocks.items[block].variation =
+            (struct ir_variation){control.region, control.variation};
         for (uint32_t i = 0; i < function->blocks.items[block].instruction_count; i++)
             if (first[i].opcode != IR_NOP)
                 visit(spreader, block, &first[i]);
@@ -288,6 +291,9 @@ static void sweep(struct spreader *spreader)
 
 static void assume_any_variation(struct ir_function *function)
 {
+    for (uint32_t i = 0; i < function->blocks.count; i++)
+        function->blocks.items[i].variation =
+            (struct ir_variation){name_region(IR_NONE, i), IR_VARIES_ANYHOW};
     array_each (instruction, &function->instructions)
         instruction->variation = (struct ir_variation){name_region(instruction->origin, IR_NONE),
                                                        IR_VARIES_ANYHOW, IR_VARIES_ANYHOW};

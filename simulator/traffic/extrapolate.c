@@ -17,6 +17,8 @@
 #define SURVEYED_BLOCKS 4096
 /* A launch that rereads nothing has settled once its footprint is known this well. */
 #define SETTLED_ERROR 0.02
+/* A footprint from thinned lines and the start of the grid is taken to be off by this share. */
+#define FOOTPRINT_MARGIN 0.1
 /* What is unknown is ignored below this share of the traffic. */
 #define NEGLIGIBLE_SHARE 0.1
 /* With 95% confidence, what none of n blocks did is done by fewer than 3 / n of them. */
@@ -253,6 +255,12 @@ static double written_back(const struct extrapolation *run, enum scenario scenar
     return fmax(0, dirtied - room);
 }
 
+static void widen(struct sim_estimate *estimate, double fewer_sectors, double more_sectors)
+{
+    estimate->low_bytes -= MIN(estimate->low_bytes, sectors_to_bytes(fewer_sectors));
+    estimate->high_bytes += sectors_to_bytes(more_sectors);
+}
+
 static void sum_groups(const struct extrapolation *run, struct sim_dram *dram)
 {
     struct outcome outcome = {0};
@@ -273,12 +281,10 @@ static void sum_groups(const struct extrapolation *run, struct sim_dram *dram)
         outcome.written[scenario] = written_back(run, scenario, dirtied);
     }
     outcome_describe(&outcome, dram);
-}
-
-static void widen(struct sim_estimate *estimate, double fewer_sectors, double more_sectors)
-{
-    estimate->low_bytes -= MIN(estimate->low_bytes, sectors_to_bytes(fewer_sectors));
-    estimate->high_bytes += sectors_to_bytes(more_sectors);
+    widen(&dram->footprint_read, FOOTPRINT_MARGIN * outcome.footprint_read,
+          FOOTPRINT_MARGIN * outcome.footprint_read);
+    widen(&dram->footprint_written, FOOTPRINT_MARGIN * outcome.footprint_written,
+          FOOTPRINT_MARGIN * outcome.footprint_written);
 }
 
 /* Accesses whose addresses were guessed may all hit, or all miss. True if that matters. */
@@ -289,10 +295,14 @@ static bool doubt_group(const struct extrapolation *run, size_t index, struct si
 
     if (run->movement.groups.items[index].motion != MOTION_UNKNOWN)
         return false;
-    if (run->groups[index].reads)
+    if (run->groups[index].reads) {
         widen(&dram->read, reads, sectors - reads);
-    if (run->groups[index].writes)
+        widen(&dram->footprint_read, counts.first_read, sectors - counts.first_read);
+    }
+    if (run->groups[index].writes) {
         widen(&dram->written, counts.dirtied, sectors);
+        widen(&dram->footprint_written, counts.first_written, sectors - counts.first_written);
+    }
     return sectors * SECTOR_BYTES >
            NEGLIGIBLE_SHARE * (double)(dram->read.bytes + dram->written.bytes);
 }
@@ -318,6 +328,8 @@ static void doubt_work(const struct extrapolation *run, struct sim_dram *dram)
 
     widen(&dram->read, INFINITY, growth * read);
     widen(&dram->written, INFINITY, growth * written);
+    widen(&dram->footprint_read, INFINITY, growth * read);
+    widen(&dram->footprint_written, INFINITY, growth * written);
     dram->doubt = SIM_UNEVEN_WORK;
 }
 

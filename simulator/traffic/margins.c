@@ -1,7 +1,6 @@
 #include "simulator/traffic/margins.h"
 
 #include <math.h>
-#include <stddef.h>
 
 #include "simulator/traffic/request.h"
 
@@ -43,12 +42,13 @@ static double deviation_of(const struct observations *seen)
     return sqrt(fmax(seen->squares - seen->sum * mean_of(seen), 0) / (seen->count - 1));
 }
 
-static double count_at(const struct sim_counts *counts, size_t member)
+static double count_at(const void *counts, size_t member)
 {
     return (double)*(const uint64_t *)((const char *)counts + member);
 }
 
-static struct survey take_survey(const struct sampled_traffic *seen, size_t member)
+/* `member` is the count's offset in struct block_totals. */
+static struct survey take_survey(const struct sampled_blocks *seen, size_t member)
 {
     const struct sampled_block *chosen = seen->sample->blocks;
     uint64_t count = MIN(seen->sample->count, MAX_COMPARED_BLOCKS);
@@ -59,7 +59,7 @@ static struct survey take_survey(const struct sampled_traffic *seen, size_t memb
         if (!seen->blocks[turn].has_run)
             continue;
 
-        double value = count_at(&seen->blocks[turn].of[seen->traffic], member);
+        double value = count_at(&seen->blocks[turn], member);
         bool is_paired =
             turn + 1 < count && chosen[turn + 1].mirrors_previous && seen->blocks[turn + 1].has_run;
 
@@ -82,7 +82,7 @@ static double error_of_mean(const struct observations *like, double count)
            SHARES_OF_A_STEP * (like->most - like->least) / (count + 1);
 }
 
-static double sampling_error(const struct sampled_traffic *seen, const struct survey *survey)
+static double sampling_error(const struct sampled_blocks *seen, const struct survey *survey)
 {
     const struct observations *ends = &survey->strata[SAMPLE_ENDS];
     unsigned largest = seen->sample->blocks[0].stratum;
@@ -105,30 +105,50 @@ static double sampling_error(const struct sampled_traffic *seen, const struct su
     return error;
 }
 
-static void find_ends(const struct sampled_traffic *seen, const struct sim_counts *total,
-                      size_t member, struct sim_range *range)
+static struct sim_amount with_ends(const struct sampled_blocks *seen, size_t member,
+                                   double estimate, bool is_open)
 {
     struct survey survey = take_survey(seen, member);
-    double estimate = count_at(total, member), error = sampling_error(seen, &survey);
+    double error = sampling_error(seen, &survey);
     double low = estimate - error, high = estimate + error, unseen = 0;
 
     for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++)
         unseen += (double)(seen->sample->sizes[stratum] - seen->finished[stratum]);
-    if (range->is_open) {
+    if (is_open) {
         double unlike = unseen * fmin(RULE_OF_THREE / survey.blocks.count, 1);
 
-        /* Such a block is taken to do nothing, or the most seen and a costly request a warp more.
-         */
+        /* Such a block is taken to do nothing, or the most seen and one more for each thread. */
         low -= unlike * mean_of(&survey.blocks);
         high += unlike * (survey.blocks.most + (double)WARP_LANES * seen->block_warps);
     }
-    *(uint64_t *)((char *)&range->low + member) = (uint64_t)fmax(low, survey.blocks.sum);
-    *(uint64_t *)((char *)&range->high + member) = (uint64_t)fmin(ceil(high), 0x1p63);
+    return (struct sim_amount){estimate, floor(fmax(low, survey.blocks.sum)),
+                               fmin(ceil(high), 0x1p63)};
 }
 
-void margins_find(const struct sampled_traffic *seen, const struct sim_counts *total,
-                  struct sim_range *range)
+void margins_of_counts(const struct sampled_blocks *seen, enum sim_traffic traffic,
+                       const struct sim_counts *total, struct sim_range *range)
 {
-    for (size_t member = 0; member < sizeof *total; member += sizeof(uint64_t))
-        find_ends(seen, total, member, range);
+    for (size_t member = 0; member < sizeof *total; member += sizeof(uint64_t)) {
+        struct sim_amount count =
+            with_ends(seen, offsetof(struct block_totals, of[traffic]) + member,
+                      count_at(total, member), range->is_open);
+
+        *(uint64_t *)((char *)&range->low + member) = (uint64_t)count.low;
+        *(uint64_t *)((char *)&range->high + member) = (uint64_t)count.high;
+    }
+}
+
+void margins_of_bulk(const struct sampled_blocks *seen, enum sim_traffic traffic, bool is_open,
+                     struct sim_amount *sectors)
+{
+    if (sectors->value > 0)
+        *sectors = with_ends(seen, offsetof(struct block_totals, bulk_sectors[traffic]),
+                             sectors->value, is_open);
+}
+
+void margins_of_work(const struct sampled_blocks *seen, enum sim_work kind,
+                     struct sim_work_total *total)
+{
+    total->amount = with_ends(seen, offsetof(struct block_totals, work[kind]), total->amount.value,
+                              total->is_open);
 }

@@ -1,6 +1,8 @@
 /* How far the blocks that did not run can move a sample's counts. */
 #pragma once
 
+#include <stddef.h>
+
 #include "simulator/simulator.h"
 #include "simulator/traffic/sample.h"
 
@@ -9,18 +11,22 @@
 
 struct block_totals {
     struct sim_counts of[SIM_TRAFFIC_COUNT];
+    uint64_t bulk_sectors[SIM_TRAFFIC_COUNT];
+    uint64_t work[SIM_WORK_COUNT];
     bool has_run;
 };
 
-/* What is known of one kind of traffic in a sample. */
-struct sampled_traffic {
+struct sampled_blocks {
     const struct sample *sample;
     const struct block_totals *blocks; /* by turn */
-    const uint64_t *finished;          /* by stratum */
-    enum sim_traffic traffic;
+    uint64_t finished[SAMPLE_STRATA];
     uint32_t block_warps;
 };
 
-/* Sets the range's two ends around `total`, given what its flags say. */
-void margins_find(const struct sampled_traffic *seen, const struct sim_counts *total,
-                  struct sim_range *range);
+/* These set the two ends around the grid's count, given whether the range is open. */
+void margins_of_counts(const struct sampled_blocks *seen, enum sim_traffic traffic,
+                       const struct sim_counts *total, struct sim_range *range);
+void margins_of_bulk(const struct sampled_blocks *seen, enum sim_traffic traffic, bool is_open,
+                     struct sim_amount *sectors);
+void margins_of_work(const struct sampled_blocks *seen, enum sim_work kind,
+                     struct sim_work_total *total);

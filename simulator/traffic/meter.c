@@ -166,9 +166,14 @@ static void keep_totals(struct meter *meter, const struct metered_block *block)
     bool is_inside =
         block->stratum == traffic->sample->blocks->stratum || block->stratum == SAMPLE_ENDS;
 
-    for (size_t site = 0; site < traffic->site_count; site++)
+    for (size_t site = 0; site < traffic->site_count; site++) {
+        enum sim_traffic kind = traffic->rules[site].traffic;
+
         if (block->counts[site].requests)
-            counts_add(&own->of[traffic->rules[site].traffic], &block->counts[site]);
+            counts_add(&own->of[kind], &block->counts[site]);
+        else
+            own->bulk_sectors[kind] += block->counts[site].sectors;
+    }
     own->has_run = true;
     for (unsigned kind = 0; is_inside && traffic->thread_count == 1 && kind < SIM_TRAFFIC_COUNT;
          kind++)
@@ -187,6 +192,13 @@ bool meter_end_block(struct meter *meter, struct metered_block *block)
         meter->finished[block->stratum]++;
     }
     return dram_end_block(meter->feed, &block->trace);
+}
+
+void meter_note_work(struct meter *meter, const struct metered_block *block,
+                     const double work[SIM_WORK_COUNT])
+{
+    for (unsigned kind = 0; block->turn < MAX_COMPARED_BLOCKS && kind < SIM_WORK_COUNT; kind++)
+        meter->traffic->sampled[block->turn].work[kind] = (uint64_t)work[kind];
 }
 
 bool meter_flush(struct meter *meter)

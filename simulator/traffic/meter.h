@@ -84,6 +84,9 @@ bool meter_begin_scout(struct meter *meter, struct metered_block *block, uint64_
 /* The block gives way to another. */
 void meter_pause_block(struct meter *meter, struct metered_block *block);
 bool meter_end_block(struct meter *meter, struct metered_block *block);
+/* Of a sampled block that has ended. */
+void meter_note_work(struct meter *meter, const struct metered_block *block,
+                     const double work[SIM_WORK_COUNT]);
 /* After the thread's last block, and before it waits for another thread. */
 bool meter_flush(struct meter *meter);
 

@@ -20,6 +20,13 @@ uint64_t sectors_to_bytes(double sectors)
     return (uint64_t)fmin(round(fmax(sectors, 0)), 0x1p50) * SECTOR_BYTES;
 }
 
+struct sim_estimate estimate_exact(double sectors)
+{
+    uint64_t bytes = sectors_to_bytes(sectors);
+
+    return (struct sim_estimate){bytes, bytes, bytes};
+}
+
 static struct sim_estimate estimate(const double sectors[SCENARIO_COUNT], double footprint)
 {
     double least = sectors[0], most = sectors[0];
@@ -39,12 +46,12 @@ static struct sim_estimate estimate(const double sectors[SCENARIO_COUNT], double
 
 void outcome_describe(const struct outcome *outcome, struct sim_dram *dram)
 {
-    dram->footprint_read_bytes = sectors_to_bytes(outcome->footprint_read);
-    dram->footprint_written_bytes = sectors_to_bytes(outcome->footprint_written);
+    dram->footprint_read = estimate_exact(outcome->footprint_read);
+    dram->footprint_written = estimate_exact(outcome->footprint_written);
     dram->read = estimate(outcome->read, outcome->footprint_read);
     dram->written = estimate(outcome->written, outcome->footprint_written);
     /* Some GPUs write dirty lines back early, so none of them is sure to stay. */
-    dram->written.high_bytes = MAX(dram->written.high_bytes, dram->footprint_written_bytes);
+    dram->written.high_bytes = MAX(dram->written.high_bytes, dram->footprint_written.bytes);
     dram->written.high_bytes +=
         sectors_to_bytes(fmin(BACKGROUND_WRITE_SHARE * outcome->read[SCENARIO_LIKELY],
                               (double)BACKGROUND_WRITE_BYTES / SECTOR_BYTES));

@@ -20,3 +20,4 @@ struct site_outcome {
 void outcome_describe(const struct outcome *outcome, struct sim_dram *dram);
 
 uint64_t sectors_to_bytes(double sectors);
+struct sim_estimate estimate_exact(double sectors);

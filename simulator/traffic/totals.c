@@ -14,7 +14,9 @@ struct totalling {
      */
     struct distinct_sectors seen, unshared;
     struct distinct_sectors allocated; /* the whole of each allocation that was read, or written */
-    double host_sectors;
+    struct {
+        double seen, unshared, allocated;
+    } host;
 };
 
 static uint64_t scale_count(uint64_t count, uint64_t weight, uint64_t blocks)
@@ -87,7 +89,9 @@ static void add_footprint(struct totalling *run, const struct footprint *footpri
     uint64_t sectors = DIVIDE_UP(end, SECTOR_BYTES) - footprint->base / SECTOR_BYTES;
 
     if (footprint->in_host_memory) {
-        run->host_sectors += fmin(growth * seen.touched, (double)sectors);
+        run->host.seen += seen.touched;
+        run->host.unshared += fmin(growth * seen.touched, (double)sectors);
+        run->host.allocated += (double)sectors;
         return;
     }
     run->seen.read += seen.read;
@@ -141,8 +145,10 @@ static void bound_by_requests(const struct totalling *run, const struct site_tot
                                        .high_bytes = sectors_to_bytes(reads)};
     dram->written = (struct sim_estimate){sectors_to_bytes(run->unshared.written),
                                           .high_bytes = sectors_to_bytes(writes)};
-    dram->footprint_read_bytes = sectors_to_bytes(run->unshared.read);
-    dram->footprint_written_bytes = sectors_to_bytes(run->unshared.written);
+    dram->footprint_read = (struct sim_estimate){sectors_to_bytes(run->unshared.read),
+                                                 .high_bytes = dram->read.high_bytes};
+    dram->footprint_written = (struct sim_estimate){sectors_to_bytes(run->unshared.written),
+                                                    .high_bytes = dram->written.high_bytes};
 }
 
 static uint64_t between(uint64_t bytes, double least_sectors, double most_sectors)
@@ -150,18 +156,28 @@ static uint64_t between(uint64_t bytes, double least_sectors, double most_sector
     return MAX(MIN(bytes, sectors_to_bytes(most_sectors)), sectors_to_bytes(least_sectors));
 }
 
+static struct sim_estimate all_between(struct sim_estimate estimate, double least_sectors,
+                                       double most_sectors)
+{
+    return (struct sim_estimate){
+        between(estimate.bytes, least_sectors, most_sectors),
+        between(estimate.low_bytes, least_sectors, most_sectors),
+        between(MAX(estimate.high_bytes, estimate.bytes), least_sectors, most_sectors),
+    };
+}
+
 /* An estimate is no less than what was seen, and a known footprint no more than its allocations. */
 static void keep_possible(const struct totalling *run, struct sim_dram *dram)
 {
-    uint64_t footprint = between(dram->footprint_read_bytes, run->seen.read,
-                                 dram->doubt ? INFINITY : run->allocated.read);
-    uint64_t impossible = MAX(dram->footprint_read_bytes, footprint) - footprint;
+    struct sim_estimate footprint = all_between(dram->footprint_read, run->seen.read,
+                                                dram->doubt ? INFINITY : run->allocated.read);
+    uint64_t impossible = MAX(dram->footprint_read.bytes, footprint.bytes) - footprint.bytes;
 
-    dram->footprint_read_bytes = footprint;
+    dram->footprint_read = footprint;
     dram->read.bytes -= MIN(dram->read.bytes, impossible);
     dram->read.low_bytes -= MIN(dram->read.low_bytes, impossible);
-    dram->footprint_written_bytes = between(dram->footprint_written_bytes, run->seen.written,
-                                            dram->doubt ? INFINITY : run->allocated.written);
+    dram->footprint_written = all_between(dram->footprint_written, run->seen.written,
+                                          dram->doubt ? INFINITY : run->allocated.written);
     dram->read.bytes = between(dram->read.bytes, run->seen.fetched, INFINITY);
     dram->read.low_bytes = between(dram->read.low_bytes, run->seen.fetched, INFINITY);
     dram->read.high_bytes = MAX(dram->read.high_bytes, dram->read.bytes);
@@ -171,7 +187,9 @@ static void keep_possible(const struct totalling *run, struct sim_dram *dram)
 static bool total_dram(const struct totalling *run, struct site_totals *sites,
                        struct site_outcome *outcomes, struct sim_dram *dram)
 {
-    dram->host_bytes = sectors_to_bytes(run->host_sectors);
+    dram->host = (struct sim_estimate){sectors_to_bytes(run->host.unshared),
+                                       sectors_to_bytes(run->host.seen),
+                                       sectors_to_bytes(run->host.allocated)};
     if (run->blocks_run == grid_blocks(run->traffic->grid))
         return dram_conclude_grid(run->traffic->model, run->seen, dram, outcomes);
     if (!dram_conclude_sample(run->traffic->model, dram, outcomes))

@@ -78,7 +78,8 @@ class Samples(harness.Case):
             wanted = harness.values(self.kernel(whole, kernel["name"]))
             for key in ("dram_read_bytes", "footprint_read_bytes", "footprint_write_bytes"):
                 figure = kernel["metrics"][key]
-                self.assertNotIn("cause", figure)
+                # `slice` stores only if its data say so, which no sample can rule out.
+                self.assertEqual(figure.get("cause"), None if wanted[key] else "unseen-blocks")
                 self.assertAlmostEqual(figure["value"], wanted[key], delta=0.05 * wanted[key])
 
     def test_windows_of_a_matrix(self):

@@ -91,6 +91,16 @@ class Background(Sampling):
         self.assert_never_held()
         self.assertEqual(self.gate("shared_conflicts>0"), 0)
 
+    def test_code_that_is_not_followed_leaves_a_lower_bound(self):
+        (kernel,) = self.case("iteration")
+        for key in ("warp_instructions", "flops"):
+            figure = kernel["metrics"][key]
+            self.assertEqual(
+                (figure["bound"], figure["cause"]), ("at_least", "shadow-skipped-code")
+            )
+        self.assertEqual(self.gate("warp_instructions>1000"), 3)
+        self.assertEqual(self.gate("fp64_instructions>0"), 0)
+
     def test_a_node_that_needs_data_says_so(self):
         (kernel,) = self.case("captured-data")
         self.assertEqual(kernel["metrics"]["shared_load_conflicts"]["missing"], "shadow-needs-data")
@@ -153,9 +163,37 @@ class Blocks(Sampling):
             {"value": 131_072, "source": "simulated", "bound": "at_least", "cause": "work-queue"},
         )
 
+    def test_a_regular_sample_gates_instructions_and_bytes(self):
+        self.simulate(program("cases"), "regular")
+        (whole,) = map(harness.values, self.report()["kernels"])
+        (kernel,) = self.case("regular")
+        self.assertLess(kernel["blocks_sampled"], kernel["grid"][0])
+        for key in ("warp_instructions", "l1_wavefronts", "footprint_write_bytes"):
+            self.assertEqual(self.gate(f"{key}>{1.2 * whole[key]:f}"), 0, key)
+            self.assertEqual(self.gate(f"{key}>{0.8 * whole[key]:f}"), 1, key)
+        self.assertEqual(self.gate("footprint_read_bytes>0"), 0)
+        self.assertEqual(self.gate("host_memory_bytes>0"), 0)
+
+    def test_a_block_outside_the_sample_may_hide_any_work(self):
+        self.case("rare", flags=["--sample-blocks", 32])
+        for rule in ("warp_instructions>1M", "flops>1000", "dram_read_bytes>1MB"):
+            self.assertEqual(self.gate(rule), 3, rule)
+
     def test_arguments_that_overlap(self):
         (kernel,) = self.sample(program("aliasing"))
         self.assertEqual(conflicts(kernel), {"value": 31, "source": "simulated"})
+
+    def test_every_sampled_figure_has_a_range(self):
+        for kernel in self.sample(program("uneven"), 1):
+            unranged = [
+                key
+                for key, figure in kernel["metrics"].items()
+                if figure.get("bound") == "estimate" and figure["value"] and "high" not in figure
+            ]
+            # The first two are a range themselves, and the last is derived from a lower bound.
+            self.assertLessEqual(
+                set(unranged), {"dram_bytes_low", "dram_bytes_high", "floor_percent_of_duration"}
+            )
 
     def test_ranges_hold_for_uneven_kernels(self):
         trials = uneven_corpus.trials(self, seed=1)

@@ -5,16 +5,25 @@ from typing import NamedTuple
 
 import harness
 
-METRICS = ("shared_load_wavefronts", "shared_load_conflicts", "global_load_sectors")
+METRICS = (
+    "shared_load_wavefronts",
+    "shared_load_conflicts",
+    "global_load_sectors",
+    "l1_wavefronts",
+    "warp_instructions",
+    "footprint_read_bytes",
+    "dram_read_bytes",
+)
 
 
 class Trial(NamedTuple):
     kernel: str
+    metric: str
     truth: float
     value: float
     low: float
     high: float
-    passes_wrongly: bool  # a gate just below the truth
+    passes_wrongly: bool = False  # a gate just below the truth
 
     def holds(self) -> bool:
         return self.low * (1 - 1e-9) <= self.truth <= self.high * (1 + 1e-9)
@@ -50,8 +59,9 @@ def trials(case: harness.Case, seed: int) -> list[Trial]:
             figure = kernel["metrics"][metric]
             value = figure["value"]
             ends = figure.get("low", value), figure.get("high", value)
-            found.append((kernel["name"].partition("(")[0], truth, value, *ends))
+            found.append(Trial(kernel["name"].partition("(")[0], metric, truth, value, *ends))
             rules.append((kernel["name"], kernel["grid"], f"{metric}>{0.999 * truth:f}"))
     return [
-        Trial(*trial, passed and trial[1] > 0) for trial, passed in zip(found, passes(case, rules))
+        trial._replace(passes_wrongly=passed and trial.truth > 0)
+        for trial, passed in zip(found, passes(case, rules))
     ]

@@ -5,6 +5,7 @@ python3 tests/bench/sampling/run.py product         what sampling a 4096-cubed p
 python3 tests/bench/sampling/run.py ranges [SEEDS]  how often ranges hold a full simulation's figure
 """
 
+import collections
 import statistics
 import sys
 from pathlib import Path
@@ -47,14 +48,17 @@ def product(case: harness.Case) -> None:
 
 def ranges(case: harness.Case, seeds: int) -> None:
     trials = [trial for seed in range(seeds) for trial in uneven_corpus.trials(case, 100 + seed)]
-    kinds = {name: [t for t in trials if t.kernel == name] for name in {t.kernel for t in trials}}
-    print(f"{'':12}{'figures':>8}{'held':>8}{'width':>8}{'error':>8}{'wrong passes':>14}")
-    for name, some in [*sorted(kinds.items()), ("all", trials)]:
+    groups = collections.defaultdict(list)
+    for trial in trials:
+        groups[f"kernel {trial.kernel}"].append(trial)
+        groups[f"metric {trial.metric}"].append(trial)
+    print(f"{'':30}{'figures':>8}{'held':>8}{'width':>8}{'error':>8}{'wrong passes':>14}")
+    for name, some in [*sorted(groups.items()), ("all", trials)]:
         held = statistics.mean(trial.holds() for trial in some)
         width = statistics.median((t.high - t.low) / t.truth for t in some if t.truth)
         error = statistics.median(abs(t.value / t.truth - 1) for t in some if t.truth)
         wrong = sum(trial.passes_wrongly for trial in some)
-        print(f"{name:12}{len(some):8}{held:8.1%}{width:8.1%}{error:8.1%}{wrong:14}")
+        print(f"{name:30}{len(some):8}{held:8.1%}{width:8.1%}{error:8.1%}{wrong:14}")
 
 
 def main() -> None:

@@ -29,15 +29,15 @@ static struct kernel_counts counts_of(const struct sim_result *result)
     if (!result || result->outcome != SIM_FINISHED)
         return (struct kernel_counts){.duration_ns = LEAST_NS};
 
-    uint64_t bytes = result->dram.footprint_read_bytes + result->dram.footprint_written_bytes;
+    uint64_t bytes = result->dram.footprint_read.bytes + result->dram.footprint_written.bytes;
     uint64_t instructions =
         (double)result->warp_instructions * result->blocks / MAX(result->blocks_run, 1);
 
     return (struct kernel_counts){
         .duration_ns = LEAST_NS + MAX(bytes / BYTES_PER_NS, instructions / INSTRUCTIONS_PER_NS),
         .instructions = instructions,
-        .dram_read_bytes = result->dram.footprint_read_bytes,
-        .dram_write_bytes = result->dram.footprint_written_bytes,
+        .dram_read_bytes = result->dram.footprint_read.bytes,
+        .dram_write_bytes = result->dram.footprint_written.bytes,
         .local_load = totals_of(result, SIM_LOCAL_LOAD),
         .local_store = totals_of(result, SIM_LOCAL_STORE),
         .shared_load = totals_of(result, SIM_SHARED_LOAD),

@@ -33,6 +33,23 @@ __global__ void arithmetic(float *x, double *y, int count)
     }
 }
 
+// Only its data say how long it goes on.
+__global__ void iteration(float *x)
+{
+    float value = x[threadIdx.x];
+
+    while (value < 1000)
+        value = value * 1.001f + 1;
+    x[threadIdx.x] = value;
+}
+
+// One block does nearly all of the work.
+__global__ void rare(float *x, int count, int chosen)
+{
+    for (int i = threadIdx.x; blockIdx.x == chosen && i < count; i += 32)
+        x[i] *= 3;
+}
+
 // It has `length` requests, each with one conflict.
 __global__ void growing(float *out, int length)
 {
@@ -83,7 +100,8 @@ int main(int, char **words)
     int *word;
     cudaStream_t stream, other;
 
-    cudaMalloc(&out, blocks * 32 * sizeof *out), cudaMalloc(&doubles, blocks * 32 * sizeof *doubles);
+    cudaMalloc(&out, blocks * 32 * sizeof *out),
+        cudaMalloc(&doubles, blocks * 32 * sizeof *doubles);
     cudaMalloc(&word, sizeof *word), cudaMemcpy(word, &one, sizeof one, cudaMemcpyHostToDevice);
     cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
     cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking);
@@ -91,6 +109,12 @@ int main(int, char **words)
         launch_nodes(out, stream);
     if (is("arithmetic"))
         arithmetic<<<blocks, 32>>>(out, doubles, blocks * 32 - 7);
+    if (is("iteration"))
+        iteration<<<1, 32>>>(out);
+    if (is("regular"))
+        strided<<<blocks, 32>>>(out, 2);
+    if (is("rare"))
+        rare<<<blocks, 32>>>(out, blocks * 32, 777);
     for (int i = 0; is("data") && i < 20; i++)
         strided_by_data<<<4, 32>>>(out, word);
     for (int i = 1; is("growing") && i <= 1000; i++)

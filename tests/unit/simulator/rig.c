@@ -77,8 +77,8 @@ void assert_same_counts(const struct sim_result *a, const struct sim_result *b)
     assert_memory_equal(a->totals, b->totals, sizeof a->totals);
     assert_memory_equal(&a->dram.read, &b->dram.read, sizeof a->dram.read);
     assert_memory_equal(&a->dram.written, &b->dram.written, sizeof a->dram.written);
-    assert_int_equal(a->dram.footprint_read_bytes, b->dram.footprint_read_bytes);
-    assert_int_equal(a->dram.footprint_written_bytes, b->dram.footprint_written_bytes);
+    assert_int_equal(a->dram.footprint_read.bytes, b->dram.footprint_read.bytes);
+    assert_int_equal(a->dram.footprint_written.bytes, b->dram.footprint_written.bytes);
     assert_int_equal(a->site_count, b->site_count);
     for (size_t i = 0; i < a->site_count; i++) {
         assert_memory_equal(&a->sites[i].counts, &b->sites[i].counts, sizeof a->sites[i].counts);

@@ -112,7 +112,7 @@ static void assert_sample_agrees(struct launch *launch, uint64_t read, uint64_t 
     struct sim_dram whole = run_grid(launch, read, written), sampled = run_sample(launch, 32);
 
     assert_int_equal(sampled.doubt, SIM_NO_DOUBT);
-    assert_near(sampled.footprint_read_bytes, read, 0.1);
+    assert_near(sampled.footprint_read.bytes, read, 0.1);
     assert_near(sampled.read.bytes, whole.read.bytes, 0.1);
     assert_near(sampled.written.bytes + MIB, whole.written.bytes + MIB, 0.1);
 }

@@ -263,7 +263,7 @@ TEST(allocations_may_touch_but_not_overlap)
     assert_true(sim_memory_map(rig->launch.memory, RIG_ADDRESS + 64, more, sizeof more));
     rig_finish(rig);
     assert_int_equal(more[15], 31);
-    assert_int_equal(rig->result.dram.footprint_written_bytes, 128);
+    assert_int_equal(rig->result.dram.footprint_written.bytes, 128);
     sim_memory_unmap(rig->launch.memory, RIG_ADDRESS + 64);
     assert_int_equal(rig_run(rig), SIM_ILLEGAL_ADDRESS);
     rig_close(rig);

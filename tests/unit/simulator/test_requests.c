@@ -169,8 +169,8 @@ static void check_against_naive(const struct space *space, const struct form *fo
         rig_finish(rig);
         assert_memory_equal(&rig->result.totals[space->load + stores], &expected,
                             offsetof(struct sim_counts, l1_wavefronts));
-        assert_int_equal(stores ? rig->result.dram.footprint_written_bytes
-                                : rig->result.dram.footprint_read_bytes,
+        assert_int_equal(stores ? rig->result.dram.footprint_written.bytes
+                                : rig->result.dram.footprint_read.bytes,
                          footprint);
     }
     rig_close(rig);

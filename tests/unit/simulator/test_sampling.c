@@ -63,7 +63,7 @@ static uint64_t sampled_reads(const char *body)
     rig->launch.sample_blocks = 10;
     rig_finish(rig);
 
-    uint64_t footprint = rig->result.dram.footprint_read_bytes;
+    uint64_t footprint = rig->result.dram.footprint_read.bytes;
 
     assert_int_equal(rig->result.dram_bound, SIM_ESTIMATE);
     rig_close(rig);

@@ -29,7 +29,7 @@ TEST(reading_back_a_write_costs_nothing_and_updating_in_place_costs_one_read)
 
     for (uint64_t sample_blocks = 0; sample_blocks <= 32; sample_blocks += 32) {
         assert_int_equal(run(back, sample_blocks).read.bytes, 0);
-        assert_int_equal(back->result.dram.footprint_read_bytes, BUFFER_BYTES);
+        assert_int_equal(back->result.dram.footprint_read.bytes, BUFFER_BYTES);
         assert_int_equal(run(update, sample_blocks).read.bytes, BUFFER_BYTES);
         assert_in_range(update->result.dram.written.bytes, BUFFER_BYTES - L2_BYTES, BUFFER_BYTES);
     }
@@ -67,7 +67,7 @@ TEST(local_memory_reaches_dram_once_the_resident_blocks_outgrow_l2)
         assert_int_equal(run(rig, sample_blocks).written.bytes, 0);
         rig->launch.blocks_per_multiprocessor = 8;
         assert_in_range(run(rig, sample_blocks).written.bytes, 0.9 * stored_bytes, stored_bytes);
-        assert_int_equal(rig->result.dram.footprint_written_bytes, 0);
+        assert_int_equal(rig->result.dram.footprint_written.bytes, 0);
     }
     rig_close(rig);
 }
@@ -81,8 +81,8 @@ TEST(pinned_memory_is_counted_apart)
     for (uint64_t sample_blocks = 0; sample_blocks <= 32; sample_blocks += 32) {
         struct sim_dram dram = run(rig, sample_blocks);
 
-        assert_int_equal(dram.host_bytes, BUFFER_BYTES);
-        assert_int_equal(dram.read.high_bytes + dram.footprint_read_bytes, 0);
+        assert_int_equal(dram.host.bytes, BUFFER_BYTES);
+        assert_int_equal(dram.read.high_bytes + dram.footprint_read.bytes, 0);
         assert_true(rig->result.sites[0].in_host_memory);
     }
     rig_close(rig);
