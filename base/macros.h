@@ -15,5 +15,7 @@
 #define CACHE_LINE_BYTES 64
 
 #define EXPORTED __attribute__((visibility("default")))
+/* For the rare branch of a hot function, which then need not keep registers for it. */
+#define COLD __attribute__((cold, noinline))
 #define PRINTF_LIKE(format_index, first_argument) \
     __attribute__((format(printf, format_index, first_argument)))

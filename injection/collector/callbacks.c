@@ -125,14 +125,17 @@ static api_handler *const api_handlers[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     [CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload] = on_unload,
 };
 
+static api_handler *handler_of(CUpti_CallbackId id)
+{
+    return id < COUNT_OF(api_handlers) ? api_handlers[id] : NULL;
+}
+
 static void on_api(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
-    api_handler *handler = id < COUNT_OF(api_handlers) ? api_handlers[id] : NULL;
+    api_handler *handler = handler_of(id);
 
-    if (handler != launches_on_launch) {
-        loads_on_call(id, data, !policy_refusal());
-        memory_calls_on_call(id, data);
-    }
+    loads_on_call(id, data, !policy_refusal());
+    memory_calls_on_call(id, data);
     if (handler)
         handler(id, data);
 }
@@ -155,14 +158,10 @@ static void on_state(const CUpti_StateData *data)
                                             .code = data->notification.result});
 }
 
-static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                        const void *data)
+static COLD void on_other(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     int saved_errno = errno;
 
-    (void)unused;
-    if (!subscription.listening)
-        return;
     if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
         on_api(id, data);
     else if (domain == CUPTI_CB_DOMAIN_RUNTIME_API && id == RUNTIME_RESET)
@@ -172,6 +171,18 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     else if (domain == CUPTI_CB_DOMAIN_STATE)
         on_state(data);
     errno = saved_errno;
+}
+
+static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const void *data)
+{
+    (void)unused;
+    if (!subscription.listening)
+        return;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && handler_of(id) == launches_on_launch)
+        launches_on_launch(id, data);
+    else
+        on_other(domain, id, data);
 }
 
 /* An older CUPTI refuses the ids of calls that it has never heard of, which does no harm. */

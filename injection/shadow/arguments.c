@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/macros.h"
 #include "injection/shadow/allocations.h"
 
 /* The lowest bits give a pointer's alignment, and the highest are zero only for null. */
@@ -106,15 +107,36 @@ struct argument_key arguments_plan_key(const struct launch_call *call,
     return (struct argument_key){fields, count};
 }
 
-uint64_t arguments_hash(const struct launch_call *call, const struct sim_kernel_info *kernel,
-                        const struct argument_key *key)
+static inline uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash + word) * 0x9e3779b97f4a7c15;
+    return hash << 32 | hash >> 32;
+}
+
+static COLD uint64_t hash_packed(const struct launch_call *call,
+                                 const struct sim_kernel_info *kernel,
+                                 const struct argument_key *key)
 {
     uint64_t hash = 0;
 
-    for (uint32_t i = 0; i < key->field_count; i++) {
-        hash += read_field(call, kernel, &key->fields[i]) & key->fields[i].mask;
-        hash *= 0x9e3779b97f4a7c15;
-        hash ^= hash >> 32;
+    for (uint32_t i = 0; i < key->field_count; i++)
+        hash = mix(hash, read_field(call, kernel, &key->fields[i]) & key->fields[i].mask);
+    return hash;
+}
+
+uint64_t arguments_hash(const struct launch_call *call, const struct sim_kernel_info *kernel,
+                        const struct argument_key *key)
+{
+    const struct key_field *end = key->fields + key->field_count;
+    uint64_t hash = 0;
+
+    if (!call->parameters)
+        return hash_packed(call, kernel, key);
+    for (const struct key_field *field = key->fields; field < end; field++) {
+        const uint8_t *argument = call->parameters[field->parameter];
+
+        hash = mix(hash,
+                   argument ? read_word(argument + field->offset, field->bytes) & field->mask : 0);
     }
     return hash;
 }

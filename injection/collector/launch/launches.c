@@ -1,5 +1,6 @@
 #include "injection/collector/launch/launches.h"
 
+#include <errno.h>
 #include <pthread.h>
 
 #include "base/array.h"
@@ -35,9 +36,11 @@ static _Thread_local struct pending_launch {
     unsigned depth; /* CUPTI may launch kernels of its own inside ours */
     bool chosen, expected;
     uint32_t rival_checks; /* the value of rival_checks_asked that this thread has obeyed */
-    uint32_t *origin;      /* this thread's origin_in_progress, which is slow to look up */
+    /* This thread's origin_in_progress and errno, which are slow to look up. */
+    uint32_t *origin;
+    int *error_number;
     const struct device *device;
-    const struct target *target; /* NULL for a graph */
+    struct target *target; /* NULL for a graph */
     struct sampled_launch sample;
     size_t span;
 } pending;
@@ -48,17 +51,16 @@ static void add_tag(struct tag tag)
         tags_add(&ledger.ring, tag);
 }
 
-/* With the lock held, and inside the gate. */
-static void let_trace(struct pending_launch *launch, struct tag tag, bool is_kernel)
+/* With the lock held, and inside the gate. A captured launch becomes a node, and has no record. */
+static inline void let_trace(struct pending_launch *launch, struct tag tag, bool is_captured)
 {
-    launch->expected = is_kernel && !gate_is_capturing();
+    launch->expected = !is_captured;
     ledger.expected_records += launch->expected;
-    tag.is_graph = !is_kernel && !gate_is_capturing();
     add_tag(tag);
 }
 
-static void try_sample(struct pending_launch *launch, const struct launch_call *call,
-                       struct tag tag)
+static COLD void try_sample(struct pending_launch *launch, const struct launch_call *call,
+                            struct tag tag)
 {
     int cancel_state;
 
@@ -66,8 +68,8 @@ static void try_sample(struct pending_launch *launch, const struct launch_call *
     gate_leave(launch->device);
     rivals_check_thread(); /* before a call of ours replaces the thread's last error */
     tag.cause = sampler_begin(&launch->sample, call);
-    gate_lock();
     if (launch->sample.counted) {
+        gate_lock();
         tag.counted = true;
         launch->sample.target->last_counted = launch->sample.ordinal + 1;
         add_tag(tag);
@@ -76,8 +78,9 @@ static void try_sample(struct pending_launch *launch, const struct launch_call *
                          (struct sampled_span){launch->sample.target->name, tag.correlation_id,
                                                launch->sample.start_ns, INT64_MAX});
     } else {
-        gate_enter(launch->device);
-        let_trace(launch, tag, true);
+        bool is_captured = gate_enter(launch->device);
+
+        let_trace(launch, tag, is_captured);
     }
     gate_unlock();
     pthread_setcancelstate(cancel_state, NULL);
@@ -96,24 +99,19 @@ static void finish_sample(struct pending_launch *launch, bool launched)
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-/* With the lock held. Whether to sample the launch. */
-static bool choose(struct pending_launch *launch, struct target *target, uint64_t key,
-                   struct tag *tag)
+static COLD void plan_sample(struct pending_launch *launch, struct launch_class *class,
+                             uint32_t range_id)
 {
-    uint64_t ordinal = target->launches++;
-    enum cause cause = CAUSE_NONE;
-    struct choice choice =
-        tag->outside_window ? (struct choice){0} : policy_choose(target, key, &cause);
+    struct target *target = launch->target;
 
-    if (choice.class)
-        launch->sample = (struct sampled_launch){target, ordinal, tag->range_id, choice};
-    tag->cause = cause;
-    return choice.class;
+    launch->chosen = true;
+    launch->sample = (struct sampled_launch){target, target->launches - 1, range_id,
+                                             policy_take_turn(target, class)};
 }
 
 /* The step may wait for the worker, and a thread must not be cancelled there. */
-static void with_cancelling_off(void (*step)(struct target *, const struct launch_call *),
-                                struct target *target, const struct launch_call *call)
+static COLD void with_cancelling_off(void (*step)(struct target *, const struct launch_call *),
+                                     struct target *target, const struct launch_call *call)
 {
     int cancel_state;
 
@@ -132,69 +130,130 @@ static uint64_t find_key(struct target *target, const struct launch_call *call)
     return outline->key.field_count ? arguments_hash(call, &outline->kernel, &outline->key) : 0;
 }
 
-static void enter(struct pending_launch *launch, CUpti_CallbackId id,
-                  const CUpti_CallbackData *data)
+static COLD void meet_thread(struct pending_launch *launch)
 {
+    launch->origin = &origin_in_progress;
+    launch->error_number = &errno;
+}
+
+static COLD void check_for_rivals(struct pending_launch *launch)
+{
+    launch->rival_checks = rival_checks_asked;
+    rivals_check_thread();
+}
+
+/* A graph, or a kernel past the limit on targets. */
+static COLD void enter_unknown(struct pending_launch *launch, CUcontext context, struct tag tag,
+                               bool is_kernel)
+{
+    if (is_kernel)
+        tag.cause = policy_refusal() ?: CAUSE_TOO_MANY_SHAPES;
+    *launch->origin = ORIGIN_UNKNOWN;
+    launch->device = context_device(context);
+
+    bool is_captured = gate_enter(launch->device);
+
+    tag.is_graph = !is_kernel && !is_captured;
+    launch->expected = is_kernel && !is_captured;
+    ledger.expected_records += launch->expected;
+    add_tag(tag);
+    gate_unlock();
+}
+
+/* With the lock held, which it drops. */
+static COLD void enter_node(struct pending_launch *launch, const struct launch_call *call,
+                            struct tag tag)
+{
+    tag.cause = launch->target->exclusion ?: CAUSE_CAPTURE_OPEN;
+    let_trace(launch, tag, true);
+    gate_unlock();
+    with_cancelling_off(sampler_note_node, launch->target, call);
+}
+
+static void enter_target(struct pending_launch *launch, struct target *target,
+                         const struct launch_call *call, struct tag tag)
+{
+    uint64_t key = target->exclusion || tag.outside_window ? 0 : find_key(target, call);
+    enum cause cause = CAUSE_NONE;
+
+    *launch->origin = target->origin;
+    launch->device = target->device;
+    tag.target = target->number;
+    if (gate_enter(target->device)) {
+        enter_node(launch, call, tag);
+        return;
+    }
+    target->launches++;
+
+    struct launch_class *due = tag.outside_window ? NULL : policy_count(target, key, &cause);
+
+    if (due) {
+        plan_sample(launch, due, tag.range_id);
+        gate_unlock();
+        try_sample(launch, call, tag);
+    } else {
+        tag.cause = cause;
+        let_trace(launch, tag, false);
+        gate_unlock();
+    }
+}
+
+/* Not inlined, so that the way out of a launch does not pay for this one's frame. */
+static __attribute__((noinline)) void enter(struct pending_launch *launch, CUpti_CallbackId id,
+                                            const CUpti_CallbackData *data)
+{
+    if (!launch->origin)
+        meet_thread(launch);
+
+    int saved_errno = *launch->error_number;
     struct launch_call call;
     bool is_kernel = decode_launch(id, data, &call);
     struct target *target = is_kernel ? targets_find(&call, data->symbolName) : NULL;
     struct tag tag = {.correlation_id = data->correlationId, .outside_window = !window_is_open()};
 
-    if (launch->rival_checks != rival_checks_asked) {
-        launch->rival_checks = rival_checks_asked;
-        rivals_check_thread();
-    }
+    if (launch->rival_checks != rival_checks_asked)
+        check_for_rivals(launch);
     if (!tag.outside_window)
         tag.range_id = nvtx_current_range();
-    if (is_kernel && !target)
-        tag.cause = policy_refusal() ? policy_refusal() : CAUSE_TOO_MANY_SHAPES;
-    if (!launch->origin)
-        launch->origin = &origin_in_progress;
-    *launch->origin = target ? target->origin : ORIGIN_UNKNOWN;
     launch->target = target;
-    launch->device = target ? target->device : context_device(data->context);
-
-    uint64_t key =
-        target && !target->exclusion && !tag.outside_window ? find_key(target, &call) : 0;
-
-    gate_lock();
-    gate_enter(launch->device);
-
-    bool is_node = target && gate_is_capturing();
-
-    tag.target = target ? target->number : 0;
-    if (is_node)
-        tag.cause = target->exclusion ? target->exclusion : CAUSE_CAPTURE_OPEN;
-    launch->chosen = target && !is_node && choose(launch, target, key, &tag);
-    if (!launch->chosen)
-        let_trace(launch, tag, is_kernel);
-    gate_unlock();
-    if (launch->chosen)
-        try_sample(launch, &call, tag);
-    else if (is_node)
-        with_cancelling_off(sampler_note_node, target, &call);
+    launch->chosen = false;
+    if (target)
+        enter_target(launch, target, &call, tag);
+    else
+        enter_unknown(launch, data->context, tag, is_kernel);
+    *launch->error_number = saved_errno;
 }
 
-static void leave(struct pending_launch *launch, const CUpti_CallbackData *data)
+static COLD void leave_sampled_or_failed(struct pending_launch *launch, CUresult result)
 {
-    CUresult result = *(const CUresult *)data->functionReturnValue;
+    int saved_errno = errno;
     bool launched = result == CUDA_SUCCESS;
 
-    *launch->origin = ORIGIN_UNKNOWN;
     if (launch->chosen)
         finish_sample(launch, launched);
     if (!launched)
         faults_note(result);
     if (!launched && launch->target)
         rejected_note(launch->target, result);
-    if (launch->chosen && launch->sample.counted)
-        return;
-    if (launch->expected && !launched) {
+    if (!launch->chosen || !launch->sample.counted) {
         gate_lock();
-        ledger.expected_records--;
+        ledger.expected_records -= launch->expected && !launched;
         gate_unlock();
+        gate_leave(launch->device);
     }
-    gate_leave(launch->device);
+    launch->depth = 0;
+    errno = saved_errno;
+}
+
+static void leave(struct pending_launch *launch, CUresult result)
+{
+    *launch->origin = ORIGIN_UNKNOWN;
+    if (launch->chosen || result != CUDA_SUCCESS) {
+        leave_sampled_or_failed(launch, result);
+    } else {
+        launch->depth = 0;
+        gate_leave(launch->device);
+    }
 }
 
 void launches_on_launch(CUpti_CallbackId id, const CUpti_CallbackData *data)
@@ -206,9 +265,9 @@ void launches_on_launch(CUpti_CallbackId id, const CUpti_CallbackData *data)
     if (data->callbackSite == CUPTI_API_ENTER) {
         if (launch->depth++ == 0)
             enter(launch, id, data);
-    } else if (launch->depth > 0) {
-        if (launch->depth == 1)
-            leave(launch, data);
+    } else if (launch->depth == 1) {
+        leave(launch, *(const CUresult *)data->functionReturnValue);
+    } else if (launch->depth > 1) {
         launch->depth--;
     }
 }

@@ -4,7 +4,7 @@
 #include "injection/collector/cupti/api.h"
 #include "injection/collector/launch/tags.h"
 
-/* The callback for kernel and graph launches, at both entry and exit. */
+/* The callback for kernel and graph launches, at both entry and exit. It keeps errno. */
 void launches_on_launch(CUpti_CallbackId id, const CUpti_CallbackData *data);
 
 /* Replaces each tag, of which only the id need be set, with that launch's own, or with zeros. */

@@ -2,6 +2,10 @@
 
 #include <stddef.h>
 
+#include "base/macros.h"
+
+#define PREFETCHED_TAGS (2 * CACHE_LINE_BYTES / sizeof(struct tag))
+
 static struct tag *tag_at(struct tag_ring *ring, uint64_t position)
 {
     return &ring->tags[position % TAG_RING_SIZE];
@@ -18,14 +22,25 @@ static uint64_t oldest(const struct tag_ring *ring)
 }
 
 /* Threads race between getting an id and coming here, so a tag may belong a few places back. */
-void tags_add(struct tag_ring *ring, struct tag tag)
+static COLD void sink(struct tag_ring *ring, uint64_t position)
 {
-    uint64_t position = ring->added++;
+    struct tag tag = *tag_at(ring, position);
 
     for (; position > oldest(ring) && is_after(tag_at(ring, position - 1), tag.correlation_id);
          position--)
         *tag_at(ring, position) = *tag_at(ring, position - 1);
     *tag_at(ring, position) = tag;
+}
+
+void tags_add(struct tag_ring *ring, struct tag tag)
+{
+    uint64_t position = ring->added++;
+
+    *tag_at(ring, position) = tag;
+    /* The ring has long left the cache, and the unlock that follows would wait for the line. */
+    __builtin_prefetch(tag_at(ring, position + PREFETCHED_TAGS), 1);
+    if (is_after(tag_at(ring, position - 1), tag.correlation_id))
+        sink(ring, position);
 }
 
 struct tag *tags_find(struct tag_ring *ring, uint32_t correlation_id)

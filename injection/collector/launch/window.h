@@ -10,7 +10,7 @@ void window_init(void);
 
 void window_switch(bool on);
 
-/* For a launch, on its thread. It reads the clock only if a delay or a duration is set. */
+/* For a launch, on its thread. It reads the clock only under a delay or a duration. */
 bool window_is_open(void);
 
 /* For work known only by its record. The time is since 1970. */

@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/clock.h"
+#include "base/macros.h"
 #include "base/thread.h"
 
 #define POLL_NS (50 * MICROSECOND_NS)
@@ -33,7 +34,7 @@ void gate_unlock(void)
 }
 
 /* A thread cancelled here would die with the lock. */
-static void wait_for_opening(void)
+static COLD void wait_for_opening(void)
 {
     int cancel_state;
 
@@ -42,21 +43,18 @@ static void wait_for_opening(void)
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-void gate_enter(const struct device *device)
+bool gate_enter(const struct device *device)
 {
+    gate_lock();
     while (gate.closed == device)
         wait_for_opening();
     gate.entered[device->ordinal]++;
+    return gate.open_captures > 0;
 }
 
 void gate_leave(const struct device *device)
 {
     gate.left[device->ordinal]++;
-}
-
-bool gate_is_capturing(void)
-{
-    return gate.open_captures > 0;
 }
 
 uint64_t gate_launches_inside(void)

@@ -19,12 +19,11 @@ void gate_init(void);
 void gate_lock(void);
 void gate_unlock(void);
 
-/* With the lock held, which it drops while it waits. */
-void gate_enter(const struct device *device);
+/* Takes the lock, once the gate is open. Returns whether a stream capture is open. */
+bool gate_enter(const struct device *device);
 void gate_leave(const struct device *device);
 
 /* With the lock held. */
-bool gate_is_capturing(void);
 uint64_t gate_launches_inside(void);
 
 /*

@@ -95,7 +95,7 @@ static bool is_selected(void)
     return index >= skip && (count == 0 || index - skip < count);
 }
 
-static struct choice take_turn(const struct target *target, struct launch_class *class)
+struct choice policy_take_turn(const struct target *target, struct launch_class *class)
 {
     /* Half of the budget is kept for kernels that have yet to run. */
     bool favoured = policy.settings->launch_count > 0 ||
@@ -113,7 +113,7 @@ static struct choice take_turn(const struct target *target, struct launch_class 
     };
 }
 
-struct choice policy_choose(struct target *target, uint64_t key, enum cause *cause)
+struct launch_class *policy_count(struct target *target, uint64_t key, enum cause *cause)
 {
     *cause = target->exclusion ? target->exclusion
              : is_selected()   ? CAUSE_NONE
@@ -122,13 +122,13 @@ struct choice policy_choose(struct target *target, uint64_t key, enum cause *cau
     struct launch_class *class = *cause ? NULL : classes_find(&target->classes, key);
 
     if (!class)
-        return (struct choice){0};
+        return NULL;
 
     /* The launch after a counted one is left alone, so that every kernel gets traced times too. */
     bool is_due = class->members++ >= class->due &&
                   (!target->last_counted || target->launches != target->last_counted + 1);
 
-    return is_due || policy.settings->launch_count ? take_turn(target, class) : (struct choice){0};
+    return is_due || policy.settings->launch_count ? class : NULL;
 }
 
 struct choice policy_choose_node(struct target *target, uint64_t key)

@@ -15,17 +15,20 @@ enum cause policy_why_never_hold(void);
 enum cause policy_exclusion(const char *mangled_name);
 
 struct choice {
-    struct launch_class *class; /* NULL for a launch that is not to be sampled */
+    struct launch_class *class; /* NULL for a node that is not to be sampled */
     bool needs_simulation;      /* its class has none yet */
     bool has_other_classes;
     enum cause why_not_hold;
 };
 
+/* Call these three with the gate's lock held. */
+
 /*
- * Counts a launch whose arguments have this key, and says whether to sample it. If not, `cause` may
- * say why its shape has no sample. Call these two with the gate's lock held.
+ * Counts a launch whose arguments have this key. Returns its class if it is to be sampled, and then
+ * policy_take_turn must follow. If not, `cause` may say why its shape has no sample.
  */
-struct choice policy_choose(struct target *target, uint64_t key, enum cause *cause);
+struct launch_class *policy_count(struct target *target, uint64_t key, enum cause *cause);
+struct choice policy_take_turn(const struct target *target, struct launch_class *class);
 struct choice policy_choose_node(struct target *target, uint64_t key);
 
 /* Time that sampling added to the program. */

@@ -48,7 +48,7 @@ static bool matches(const struct target *target, const struct launch_call *call)
 }
 
 /* The slot that holds the call's target, or the free one where it belongs. */
-static uint32_t find_slot(const struct launch_call *call, struct target **found)
+static inline uint32_t find_slot(const struct launch_call *call, struct target **found)
 {
     for (uint32_t slot = first_slot(call);; slot = (slot + 1) % SLOT_COUNT) {
         uint16_t number = atomic_load_explicit(&table.slots[slot], memory_order_acquire);
@@ -128,17 +128,22 @@ static struct target *find_or_add(const struct launch_call *call, const char *na
     return target;
 }
 
+static COLD struct target *find_by_name(const struct launch_call *call, const char *claimed_name)
+{
+    char *name = kernel_name_find(call->context, call->function, claimed_name);
+    struct target *target = find_or_add(call, name ? name : "");
+
+    free(name);
+    return target;
+}
+
 struct target *targets_find(struct launch_call *call, const char *claimed_name)
 {
     struct target *target;
 
     find_slot(call, &target);
-    if (target ? !is_current(target) : table.count < TARGET_LIMIT) {
-        char *name = kernel_name_find(call->context, call->function, claimed_name);
-
-        target = find_or_add(call, name ? name : "");
-        free(name);
-    }
+    if (target ? !is_current(target) : table.count < TARGET_LIMIT)
+        target = find_by_name(call, claimed_name);
     call->name = target ? target->name : NULL;
     return target;
 }

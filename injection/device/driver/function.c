@@ -72,7 +72,6 @@ static CUresult get_attribute(int *value, CUfunction_attribute attribute,
     const struct kernel_resources *resources = &kernel->resources;
     unsigned binary_version = module->cubin ? cubin_arch(module->cubin).number : module->device;
     const unsigned answers[CU_FUNC_ATTRIBUTE_MAX] = {
-        [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = function_thread_limit(kernel),
         [CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = resources->shared_bytes,
         [CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES] = resources->constant_bytes,
         [CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES] = resources->stack_bytes,
@@ -87,6 +86,9 @@ static CUresult get_attribute(int *value, CUfunction_attribute attribute,
         [CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED] = settings->allows_large_clusters,
     };
 
+    /* This one takes a search, and every launch asks for some of the others. */
+    if (attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
+        return PUT(value, (int)function_thread_limit(kernel));
     return REQUIRE((unsigned)attribute < COUNT_OF(answers)) ?: PUT(value, (int)answers[attribute]);
 }
 

@@ -29,16 +29,21 @@ struct child {
 
 typedef ARRAY(struct child) child_list;
 
+struct simulation {
+    void *arguments;
+    struct sim_launch request;
+    struct sim_result result;
+};
+
 /* A launch is complete only when its children are, and theirs. */
 struct kernel_run {
     child_list born, unstarted;
 
-    /* The grid that is running or paused. */
+    /* The latest grid. */
     struct driver_launch launch;
     CUmodule module;
-    void *arguments, *owners_data;
-    struct sim_launch request;
-    struct sim_result result;
+    void *owners_data;
+    struct simulation *simulation; /* NULL unless it is running or paused */
     atomic_bool cancel;
 };
 
@@ -86,12 +91,13 @@ static void progress(void *data, uint64_t blocks_done, uint64_t blocks)
 static void simulate(const struct kernel_work *work, struct kernel_run *running)
 {
     const struct simulated_kernel *kernel = work->function->kernel;
+    struct simulation *simulation = running->simulation;
 
-    running->request = (struct sim_launch){
+    simulation->request = (struct sim_launch){
         .grid = {work->grid[0], work->grid[1], work->grid[2]},
         .block = {work->block[0], work->block[1], work->block[2]},
         .dynamic_shared_bytes = work->shared_bytes,
-        .parameters = running->arguments,
+        .parameters = simulation->arguments,
         .cooperative = work->cooperative,
         .cluster = {work->cluster[0], work->cluster[1], work->cluster[2]},
         .memory = memory_for_kernels(),
@@ -112,7 +118,7 @@ static void simulate(const struct kernel_work *work, struct kernel_run *running)
         .context = running,
     };
 
-    sim_run(kernel->code, &running->request, &running->result);
+    sim_run(kernel->code, &simulation->request, &simulation->result);
 }
 
 struct ending {
@@ -201,22 +207,24 @@ static CUresult refuse(const struct driver_launch *launch, enum cause cause, con
 
 static CUresult end_grid(struct kernel_run *running)
 {
-    CUresult status = conclude(&running->launch, &running->result);
+    struct simulation *simulation = running->simulation;
+    CUresult status = conclude(&running->launch, &simulation->result);
 
-    sim_result_free(&running->result);
-    running->result = (struct sim_result){0};
-    free(running->arguments);
-    running->arguments = NULL;
+    sim_result_free(&simulation->result);
+    free(simulation->arguments);
+    free(simulation);
+    running->simulation = NULL;
     return status;
 }
 
 static CUresult pause_or_end_grid(struct kernel_run *running)
 {
-    if (running->result.outcome != SIM_WAITING)
+    const struct sim_result *result = &running->simulation->result;
+
+    if (result->outcome != SIM_WAITING)
         return end_grid(running);
-    driver_owner.kernel_paused(
-        running->result.advanced,
-        sentence_about(&running->launch, running->result.message.message).message);
+    driver_owner.kernel_paused(result->advanced,
+                               sentence_about(&running->launch, result->message.message).message);
     return CUDA_SUCCESS;
 }
 
@@ -247,12 +255,16 @@ static CUresult start_grid(const struct kernel_work *work, struct kernel_run *ru
     if (cause != CAUSE_NONE)
         return refuse(&running->launch, cause, err.message);
 
-    running->arguments = pack_arguments(work);
-    if (running->arguments && memory_for_kernels() &&
-        variables_place(running->module) == CUDA_SUCCESS)
-        simulate(work, running);
-    else
-        running->result = (struct sim_result){SIM_OVER_MEMORY, {"out of memory"}};
+    struct simulation *simulation = calloc(1, sizeof *simulation);
+
+    if (!simulation || !(simulation->arguments = pack_arguments(work)) || !memory_for_kernels() ||
+        variables_place(running->module) != CUDA_SUCCESS) {
+        free(simulation ? simulation->arguments : NULL);
+        free(simulation);
+        return conclude(&running->launch, &(struct sim_result){SIM_OVER_MEMORY, {"out of memory"}});
+    }
+    running->simulation = simulation;
+    simulate(work, running);
     return pause_or_end_grid(running);
 }
 
@@ -283,8 +295,7 @@ static CUresult run_children(struct kernel_run **run, CUresult result)
 {
     struct kernel_run *running = *run;
 
-    while (running->result.outcome != SIM_WAITING && !result &&
-           !running->launch.place.context->fault &&
+    while (!running->simulation && !result && !running->launch.place.context->fault &&
            (running->born.count || running->unstarted.count) &&
            (result = stack_children(&running->unstarted, &running->born)) == CUDA_SUCCESS) {
         struct child child = running->unstarted.items[--running->unstarted.count];
@@ -292,7 +303,7 @@ static CUresult run_children(struct kernel_run **run, CUresult result)
         result = start_grid(&child.work, running);
         free(child.work.parameters);
     }
-    if (running->result.outcome == SIM_WAITING)
+    if (running->simulation)
         return CUDA_SUCCESS;
     free_children(&running->unstarted);
     free_children(&running->born);
@@ -318,18 +329,22 @@ CUresult kernel_resume(struct kernel_run **paused)
     driver_owner.wait_begins();
     if (running->launch.place.context->fault)
         return run_children(paused, end_grid(running));
-    sim_resume(&running->result);
+    sim_resume(&running->simulation->result);
     return run_children(paused, pause_or_end_grid(running));
 }
 
 void kernel_report_progress(struct kernel_run *paused)
 {
-    progress(paused, paused->result.blocks_run, paused->result.blocks);
+    const struct sim_result *result = &paused->simulation->result;
+
+    progress(paused, result->blocks_run, result->blocks);
 }
 
 enum kernel_wait kernel_wait(const struct kernel_run *paused)
 {
-    if (paused->result.advanced)
+    const struct sim_result *result = &paused->simulation->result;
+
+    if (result->advanced)
         return KERNEL_ADVANCED;
-    return paused->result.only_spun ? KERNEL_SPINS : KERNEL_POLLS;
+    return result->only_spun ? KERNEL_SPINS : KERNEL_POLLS;
 }

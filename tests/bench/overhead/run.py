@@ -21,6 +21,7 @@ MILLION = 1_000_000
 
 
 class Cost(NamedTuple):
+    batch_ns: float
     thread_ns: float
     wall_ns: float
     peak_kib: float
@@ -60,10 +61,13 @@ def compare_times(profile):
     rounds = [{name: setup() for name, setup in setups.items()} for _ in range(ROUNDS)]
     best = {name: Cost(*map(min, zip(*(costs[name] for costs in rounds)))) for name in setups}
     print(f"ns a launch, best of {ROUNDS} runs of a million")
-    print(f"{'':32}{'thread CPU':>12}{'over minimal':>14}{'wall':>8}")
+    print(f"{'':32}{'best batch':>12}{'added':>8}{'whole run':>12}{'added':>8}{'wall':>8}")
+    least = best["minimal client"]
     for name, cost in best.items():
-        added = cost.thread_ns - best["minimal client"].thread_ns
-        print(f"{name:32}{cost.thread_ns:12.0f}{added:+14.0f}{cost.wall_ns:8.0f}")
+        print(
+            f"{name:32}{cost.batch_ns:12.0f}{cost.batch_ns - least.batch_ns:+8.0f}"
+            f"{cost.thread_ns:12.0f}{cost.thread_ns - least.thread_ns:+8.0f}{cost.wall_ns:8.0f}"
+        )
 
 
 def compare_sizes(profile):

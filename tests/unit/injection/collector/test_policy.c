@@ -4,6 +4,13 @@
 #include "base/text.h"
 #include "tests/unit/unit.h"
 
+static struct choice choose(struct target *target, uint64_t key, enum cause *cause)
+{
+    struct launch_class *due = policy_count(target, key, cause);
+
+    return due ? policy_take_turn(target, due) : (struct choice){0};
+}
+
 static struct settings settings;
 
 /* Targets and their classes live for good. */
@@ -30,7 +37,7 @@ static void assert_chooses(struct target *target, int launches, const char *expe
     enum cause cause = CAUSE_NONE;
 
     for (int i = 0; i < launches; i++) {
-        struct choice choice = policy_choose(target, 0, &cause);
+        struct choice choice = choose(target, 0, &cause);
 
         cause = cause ?: choice.why_not_hold;
         if (choice.class && !cause)
@@ -56,7 +63,7 @@ TEST(every_class_of_arguments_gets_its_turn)
 
     start((struct settings){0});
     for (unsigned i = 0; i < 1000; i++)
-        turns[i % 4] += policy_choose(target, i % 4, &cause).class != NULL;
+        turns[i % 4] += choose(target, i % 4, &cause).class != NULL;
     for (unsigned i = 0; i < 4; i++)
         assert_int_equal(turns[i], CLASS_SAMPLES);
 }
@@ -69,7 +76,7 @@ TEST(ever_new_arguments_cost_few_samples)
 
     start((struct settings){0});
     for (unsigned i = 0; i < 1000000; i++) {
-        if (policy_choose(target, i, &cause).class) {
+        if (choose(target, i, &cause).class) {
             chosen++;
             last = i;
         }

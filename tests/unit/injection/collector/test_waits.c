@@ -36,14 +36,12 @@ TEST(the_gate_closes_on_an_empty_device_alone)
     const struct device first = {.ordinal = 0}, second = {.ordinal = 1};
 
     gate_init();
-    gate_lock();
     gate_enter(&first);
     gate_unlock();
     assert_int_equal(gate_close(&first, 0), CAUSE_DEVICE_NOT_IDLE);
     assert_int_equal(gate_close(&second, 0), CAUSE_NONE);
 
     /* Another device's launches go on, but are not sampled meanwhile. */
-    gate_lock();
     gate_enter(&first);
     gate_unlock();
     gate_leave(&first);
