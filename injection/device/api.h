@@ -11,6 +11,7 @@
 #undef cuDeviceGetUuid
 #undef cuEventElapsedTime
 #undef cuGraphAddDependencies
+#undef cuGraphAddNode
 #undef cuGraphGetEdges
 #undef cuMemAdvise
 #undef cuMemPrefetchAsync

@@ -84,6 +84,10 @@ class Background(Sampling):
         found = [(k["grid"][0], k["launches"], conflicts(k)["value"]) for k in self.case("nodes")]
         self.assertEqual(sorted(found), [(1, 1, 1), (2, 3, 2 * 7)])
 
+    def test_the_same_through_the_calls_for_any_kind_of_node(self):
+        found = [(k["grid"][0], conflicts(k)["value"]) for k in self.case("generic-nodes")]
+        self.assertEqual(sorted(found), [(1, 1), (2, 2 * 3), (3, 3 * 7)])
+
     def test_slow_paths_of_arithmetic_hold_nothing_back_and_pass_a_gate(self):
         (kernel,) = self.case("arithmetic")
         self.assertLess(kernel["blocks_sampled"], kernel["grid"][0])

@@ -44,6 +44,11 @@ class Calls(RuntimeCase):
                     notes, [("launch-rejected",)] if scenario in ("limits", "errors") else []
                 )
 
+    def test_nodes_of_any_kind_through_one_call(self):
+        self.play("built_generically")
+        self.assertEqual(self.launches(), {"add": 2})
+        self.assertIn("unsupported-call", harness.causes(self.report()))
+
     def test_captured_launches_count_when_their_graph_runs(self):
         self.play("captured")
         self.assertEqual(self.launches(), {"add": 3, "twice": 3})

@@ -1,4 +1,4 @@
-/* Building graphs, and asking about them. */
+/* Graphs: their lives, their edges and their order. */
 #include "injection/device/driver/graph.h"
 
 static void release_work(struct work *work)
@@ -160,41 +160,6 @@ static CUresult destroy(CUgraph graph)
     return CUDA_SUCCESS;
 }
 
-static CUresult describe_kernel(struct work *work, const CUDA_KERNEL_NODE_PARAMS *kernel)
-{
-    if (!kernel)
-        return CUDA_ERROR_INVALID_VALUE;
-
-    CUlaunchConfig config = {kernel->gridDimX,      kernel->gridDimY,  kernel->gridDimZ,
-                             kernel->blockDimX,     kernel->blockDimY, kernel->blockDimZ,
-                             kernel->sharedMemBytes};
-    work->type = CU_GRAPH_NODE_TYPE_KERNEL;
-    return kernel_describe(&work->kernel, &config, kernel->func ?: (CUfunction)kernel->kern,
-                           kernel->kernelParams, kernel->extra);
-}
-
-static CUresult check_type(CUgraphNode node, CUgraphNodeType type)
-{
-    return REQUIRE(object_find(&node_kind, node) && node->work.type == type);
-}
-
-CUresult node_set_kernel(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *parameters)
-{
-    struct work work;
-
-    return check_type(node, CU_GRAPH_NODE_TYPE_KERNEL) ?: describe_kernel(&work, parameters)
-               ?: node_set_work(node, &work);
-}
-
-static CUresult get_kernel(const struct kernel_work *kernel, CUDA_KERNEL_NODE_PARAMS *parameters)
-{
-    CUDA_KERNEL_NODE_PARAMS got = {kernel->function, kernel->grid[0],      kernel->grid[1],
-                                   kernel->grid[2],  kernel->block[0],     kernel->block[1],
-                                   kernel->block[2], kernel->shared_bytes, kernel->parameters};
-
-    return PUT(parameters, got);
-}
-
 static CUresult add_edges(CUgraph graph, const CUgraphNode *from, const CUgraphNode *to,
                           size_t count)
 {
@@ -241,20 +206,6 @@ static CUresult get_edges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUg
     return PUT(count, found);
 }
 
-/* Where a new node goes. */
-#define NEW_NODE CUgraphNode *node, CUgraph graph, const CUgraphNode *after, size_t count
-
-static CUresult add_kernel(NEW_NODE, const CUDA_KERNEL_NODE_PARAMS *kernel)
-{
-    struct work work;
-
-    return describe_kernel(&work, kernel) ?: graph_add(node, graph, after, count, &work);
-}
-
-#define ADD(valid, type, ...)                               \
-    WITH_DRIVER(REQUIRE(valid)                              \
-                    ?: graph_add(node, graph, after, count, \
-                                 &(struct work){CU_GRAPH_NODE_TYPE_##type, __VA_ARGS__}))
 #define WITH_GRAPH(valid, body) \
     WITH_DRIVER(REQUIRE(valid) ?: check_members(graph, NULL, 0) ?: (body))
 
@@ -264,21 +215,6 @@ FORWARD(cuGraphCreate, (CUgraph *graph, unsigned flags),
 FORWARD(cuGraphClone, (CUgraph *copy, CUgraph graph), WITH_DRIVER(graph_copy(copy, graph)))
 FORWARD(cuGraphDestroy, (CUgraph graph), WITH_DRIVER(destroy(graph)))
 
-FORWARD(cuGraphAddKernelNode_v2, (NEW_NODE, const CUDA_KERNEL_NODE_PARAMS *kernel),
-        WITH_CONTEXT(add_kernel(node, graph, after, count, kernel),
-                     .arguments = {node, graph, after, AS_POINTER(count), kernel}))
-FORWARD(cuGraphAddMemcpyNode, (NEW_NODE, const CUDA_MEMCPY3D *copy, UNREAD CUcontext context),
-        ADD(copy, MEMCPY, .copy = *copy))
-FORWARD(cuGraphAddMemsetNode,
-        (NEW_NODE, const CUDA_MEMSET_NODE_PARAMS *fill, UNREAD CUcontext context),
-        ADD(fill, MEMSET, .fill = *fill))
-FORWARD(cuGraphAddHostNode, (NEW_NODE, const CUDA_HOST_NODE_PARAMS *host),
-        ADD(host && host->fn, HOST, .host = *host))
-FORWARD(cuGraphAddChildGraphNode, (NEW_NODE, CUgraph child), ADD(child, GRAPH, .child = child))
-FORWARD(cuGraphAddEventRecordNode, (NEW_NODE, CUevent event),
-        ADD(event, EVENT_RECORD, .event = event))
-FORWARD(cuGraphAddEventWaitNode, (NEW_NODE, CUevent event), ADD(event, WAIT_EVENT, .event = event))
-FORWARD(cuGraphAddEmptyNode, (NEW_NODE), ADD(true, EMPTY, .event = NULL))
 FORWARD(cuGraphAddDependencies,
         (CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, size_t count),
         WITH_DRIVER(add_edges(graph, from, to, count)))
@@ -296,11 +232,4 @@ FORWARD(cuGraphGetEdges, (CUgraph graph, CUgraphNode *from, CUgraphNode *to, siz
 FORWARD(cuGraphGetEdges_v2,
         (CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUgraphEdgeData *data, size_t *count),
         WITH_GRAPH(count && !from == !to, get_edges(graph, from, to, data, count)))
-FORWARD(cuGraphNodeGetType, (CUgraphNode node, CUgraphNodeType *type),
-        WITH_DRIVER(REQUIRE(object_find(&node_kind, node)) ?: PUT(type, node->work.type)))
-FORWARD(cuGraphKernelNodeGetParams_v2, (CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *kernel),
-        WITH_DRIVER(check_type(node, CU_GRAPH_NODE_TYPE_KERNEL)
-                        ?: get_kernel(&node->work.kernel, kernel)))
-FORWARD(cuGraphKernelNodeSetParams_v2, (CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *kernel),
-        WITH_CONTEXT(node_set_kernel(node, kernel), .arguments = {node, kernel}))
 /* clang-format on */

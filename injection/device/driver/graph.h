@@ -36,3 +36,4 @@ CUresult graph_add(CUgraphNode *handle, CUgraph graph, const CUgraphNode *after,
                    const struct work *work);
 CUresult node_set_work(CUgraphNode node, const struct work *work);
 CUresult node_set_kernel(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *parameters);
+CUresult node_set_any(CUgraphNode node, const CUgraphNodeParams *parameters);

@@ -140,6 +140,10 @@ FORWARD(cuGraphExecKernelNodeSetParams_v2,
         (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *kernel),
         WITH_EXEC(find_copy(exec, &node) ?: node_set_kernel(node, kernel),
                   .arguments = {exec, node, kernel}))
+FORWARD(cuGraphExecNodeSetParams,
+        (CUgraphExec exec, CUgraphNode node, CUgraphNodeParams *parameters),
+        WITH_EXEC(find_copy(exec, &node) ?: node_set_any(node, parameters),
+                  .arguments = {exec, node, parameters}))
 FORWARD(cuGraphNodeSetEnabled, (CUgraphExec exec, CUgraphNode node, unsigned enabled),
         WITH_EXEC(find_copy(exec, &node) ?: set_enabled(node, enabled)))
 /* clang-format on */

@@ -19,6 +19,7 @@ static const struct {
     {"cuGetProcAddress_v2", 12000},
     {"cuGraphAddDependencies_v2", 12030},
     {"cuGraphAddKernelNode_v2", 12000},
+    {"cuGraphAddNode_v2", 12030},
     {"cuGraphExecKernelNodeSetParams_v2", 12000},
     {"cuGraphExecUpdate_v2", 12000},
     {"cuGraphGetEdges_v2", 12030},

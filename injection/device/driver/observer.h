@@ -11,7 +11,7 @@
 struct driver_call {
     const char *name;         /* the exported symbol, such as "cuLaunchKernel_ptsz" */
     const void *caller;       /* its return address */
-    const void *arguments[5]; /* the first ones, of most calls that make or end something */
+    const void *arguments[6]; /* the first ones, of most calls that make or end something */
     CUcontext context;        /* the current one, or NULL */
     unsigned context_id;
     bool captured;   /* a launch that goes into a graph and does not run now */

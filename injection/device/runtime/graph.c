@@ -1,4 +1,6 @@
 /* Graphs. */
+#include <string.h>
+
 #include "injection/device/runtime/runtime.h"
 #include "injection/device/runtime/version.h"
 
@@ -32,6 +34,32 @@ static int describe_kernel(const struct cudaKernelNodeParams *kernel,
         CUDA_KERNEL_NODE_PARAMS described;                                \
         WITH_CONTEXT(describe_kernel(kernel, &described) ?: (int)(call)); \
     })
+
+/* Only a kernel's and a copy's parameters differ from the driver's. */
+static int describe_any(const struct cudaGraphNodeParams *any, CUgraphNodeParams *described)
+{
+    if (!any)
+        return cudaErrorInvalidValue;
+    *described = (CUgraphNodeParams){(CUgraphNodeType)any->type};
+    if (any->type == cudaGraphNodeTypeKernel)
+        return describe_kernel((const struct cudaKernelNodeParams *)&any->kernel,
+                               (CUDA_KERNEL_NODE_PARAMS *)&described->kernel);
+    if (any->type == cudaGraphNodeTypeMemcpy)
+        return copy_describe(&any->memcpy.copyParams, &described->memcpy.copyParams);
+    memcpy(described, any, sizeof *described);
+    return cudaSuccess;
+}
+
+#define WITH_ANY(any, call)                                         \
+    __extension__({                                                 \
+        CUgraphNodeParams described;                                \
+        WITH_CONTEXT(describe_any(any, &described) ?: (int)(call)); \
+    })
+
+static cudaError_t add_any(NEW_NODE, const struct cudaGraphNodeParams *any)
+{
+    return WITH_ANY(any, cuGraphAddNode_v2(node, graph, after, NULL, count, &described));
+}
 
 /* `func` comes back as the driver's handle, which every call takes in place of a stub. */
 static int get_kernel(cudaGraphNode_t node, struct cudaKernelNodeParams *kernel)
@@ -74,10 +102,11 @@ static int add_copy_1d(NEW_NODE, void *to, const void *from, size_t bytes, enum 
     return add_copy(THAT_NODE, &copy);
 }
 
-/* CUDA 12's forms have no edge data: their last argument comes in its place. */
-#define LAST_ARGUMENT(edges, last) (runtime_version < 13000 ? (__typeof__(last))(edges) : (last))
+/* CUDA 12's forms have no edge data, so each later argument comes a place earlier. */
+#define AFTER_EDGES(earlier, own) (runtime_version < 13000 ? (__typeof__(own))(earlier) : (own))
 
 _Static_assert(sizeof(struct cudaMemsetParams) == sizeof(CUDA_MEMSET_NODE_PARAMS), "one layout");
+_Static_assert(sizeof(struct cudaGraphNodeParams) == sizeof(CUgraphNodeParams), "one layout");
 
 /* clang-format off */
 FORWARD(cudaGraphCreate, (cudaGraph_t *graph, unsigned flags),
@@ -86,6 +115,10 @@ FORWARD(cudaGraphClone, (cudaGraph_t *clone, cudaGraph_t graph),
         WITH_CONTEXT(cuGraphClone(clone, graph)))
 FORWARD(cudaGraphDestroy, (cudaGraph_t graph), WITH_CONTEXT(cuGraphDestroy(graph)))
 
+FORWARD(cudaGraphAddNode,
+        (cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *after,
+         const cudaGraphEdgeData *edges, size_t count, struct cudaGraphNodeParams *any),
+        add_any(node, graph, after, AFTER_EDGES(edges, count), AFTER_EDGES(count, any)))
 FORWARD(cudaGraphAddKernelNode, (NEW_NODE, const struct cudaKernelNodeParams *kernel),
         WITH_KERNEL(kernel, cuGraphAddKernelNode(THAT_NODE, &described)))
 FORWARD(cudaGraphAddMemcpyNode, (NEW_NODE, const struct cudaMemcpy3DParms *copy),
@@ -108,7 +141,7 @@ FORWARD(cudaGraphAddEventWaitNode, (NEW_NODE, cudaEvent_t event),
 FORWARD(cudaGraphAddDependencies,
         (cudaGraph_t graph, const cudaGraphNode_t *from, const cudaGraphNode_t *to,
          const cudaGraphEdgeData *edges, size_t count),
-        WITH_CONTEXT(cuGraphAddDependencies_v2(graph, from, to, NULL, LAST_ARGUMENT(edges, count))))
+        WITH_CONTEXT(cuGraphAddDependencies_v2(graph, from, to, NULL, AFTER_EDGES(edges, count))))
 
 FORWARD(cudaGraphGetNodes, (cudaGraph_t graph, cudaGraphNode_t *nodes, size_t *count),
         WITH_CONTEXT(cuGraphGetNodes(graph, nodes, count)))
@@ -119,7 +152,7 @@ FORWARD(cudaGraphGetEdges,
          size_t *count),
         WITH_CONTEXT(cuGraphGetEdges_v2(graph, from, to,
                                         runtime_version < 13000 ? NULL : (CUgraphEdgeData *)edges,
-                                        LAST_ARGUMENT(edges, count))))
+                                        AFTER_EDGES(edges, count))))
 FORWARD(cudaGraphNodeGetType, (cudaGraphNode_t node, enum cudaGraphNodeType *type),
         WITH_CONTEXT(cuGraphNodeGetType(node, (CUgraphNodeType *)type)))
 FORWARD(cudaGraphKernelNodeGetParams, (cudaGraphNode_t node, struct cudaKernelNodeParams *kernel),
@@ -127,6 +160,8 @@ FORWARD(cudaGraphKernelNodeGetParams, (cudaGraphNode_t node, struct cudaKernelNo
 FORWARD(cudaGraphKernelNodeSetParams,
         (cudaGraphNode_t node, const struct cudaKernelNodeParams *kernel),
         WITH_KERNEL(kernel, cuGraphKernelNodeSetParams(node, &described)))
+FORWARD(cudaGraphNodeSetParams, (cudaGraphNode_t node, struct cudaGraphNodeParams *any),
+        WITH_ANY(any, cuGraphNodeSetParams(node, &described)))
 
 FORWARD(cudaGraphInstantiate, (cudaGraphExec_t *exec, cudaGraph_t graph, unsigned long long flags),
         WITH_CONTEXT(cuGraphInstantiateWithFlags(exec, graph, flags)))
@@ -143,6 +178,9 @@ FORWARD(cudaGraphExecUpdate,
 FORWARD(cudaGraphExecKernelNodeSetParams,
         (cudaGraphExec_t exec, cudaGraphNode_t node, const struct cudaKernelNodeParams *kernel),
         WITH_KERNEL(kernel, cuGraphExecKernelNodeSetParams(exec, node, &described)))
+FORWARD(cudaGraphExecNodeSetParams,
+        (cudaGraphExec_t exec, cudaGraphNode_t node, struct cudaGraphNodeParams *any),
+        WITH_ANY(any, cuGraphExecNodeSetParams(exec, node, &described)))
 FORWARD(cudaGraphNodeSetEnabled, (cudaGraphExec_t exec, cudaGraphNode_t node, unsigned enabled),
         WITH_CONTEXT(cuGraphNodeSetEnabled(exec, node, enabled)))
 FORWARD(cudaGraphUpload, (cudaGraphExec_t exec, cudaStream_t stream),

@@ -91,6 +91,28 @@ static void launch_nodes(float *out, cudaStream_t stream)
     cudaGraphExecKernelNodeSetParams(exec, node, &kernel);
 }
 
+static void launch_generic_nodes(float *out, cudaStream_t stream)
+{
+    int stride = 2;
+    void *arguments[] = {&out, &stride};
+    cudaGraphNodeParams any = {cudaGraphNodeTypeKernel};
+    cudaGraph_t graph;
+    cudaGraphNode_t first, second;
+    cudaGraphExec_t exec;
+
+    any.kernel = {(void *)strided, 1, 32, 0, arguments};
+    cudaGraphCreate(&graph, 0);
+    cudaGraphAddNode(&first, graph, nullptr, nullptr, 0, &any);
+    cudaGraphAddNode(&second, graph, &first, nullptr, 1, &any);
+    stride = 4, any.kernel.gridDim = 2;
+    cudaGraphNodeSetParams(second, &any);
+    cudaGraphInstantiate(&exec, graph, 0);
+    cudaGraphLaunch(exec, stream);
+    stride = 8, any.kernel.gridDim = 3;
+    cudaGraphExecNodeSetParams(exec, second, &any);
+    cudaGraphLaunch(exec, stream);
+}
+
 int main(int, char **words)
 {
     auto is = [&](const char *name) { return strcmp(words[1], name) == 0; };
@@ -107,6 +129,8 @@ int main(int, char **words)
     cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking);
     if (is("nodes"))
         launch_nodes(out, stream);
+    if (is("generic-nodes"))
+        launch_generic_nodes(out, stream);
     if (is("arithmetic"))
         arithmetic<<<blocks, 32>>>(out, doubles, blocks * 32 - 7);
     if (is("iteration"))
