@@ -52,7 +52,8 @@ def build(compiler, source, *flags, suffix=""):
     source = Path(source)
     words = [str(flag) for flag in flags]
     digest = hashlib.sha256(repr((str(compiler), str(source), words)).encode())
-    for path in [source, *sorted(source.parent.glob("*.h")), *sorted(source.parent.glob("*.cuh"))]:
+    headers = [*source.parent.glob("*.h"), *source.parent.glob("*.cuh"), HARDWARE / "host.cuh"]
+    for path in [source, *sorted(headers)]:
         digest.update(path.read_bytes())
     output = COMPILED / digest.hexdigest()[:20] / (source.stem + suffix)
     if not output.exists():
