@@ -41,6 +41,6 @@ foreach(suite ${suites})
 endforeach()
 
 # The other suites preload our libraries, and a sanitized one cannot go into a plain program.
-foreach(name compatibility diff doctor help options report)
+foreach(name compatibility diff doctor doctor_installation doctor_permissions help options report)
     set_tests_properties(end_to_end/test_${name} PROPERTIES LABELS sanitize)
 endforeach()

@@ -1,6 +1,7 @@
 """What the collector's suites share: a scripted Driver API program, run on the test double."""
 
 import functools
+from typing import NamedTuple
 
 import harness
 
@@ -30,6 +31,12 @@ def words(text):
     """The script's arguments. WIDE and NARROW stand for the kernels with strides of 32 and 2."""
     strides = {"WIDE": 32, "NARROW": 2}
     return [kernels(strides[word]) if word in strides else word for word in text.split()]
+
+
+class Counted(NamedTuple):
+    kernel: str
+    ordinal: int
+    value_or_cause: float | str
 
 
 class Case(harness.Case):
@@ -63,11 +70,11 @@ class Case(harness.Case):
         return self.query("SELECT dropped_records, untimed_records FROM process")[0]
 
     def counters(self, metric="shared_load_conflicts"):
-        """(kernel, ordinal, the measured value or else its cause) for each sample."""
-        return self.query(
+        rows = self.query(
             """SELECT kernel.name, ordinal, coalesce(value, cause) FROM sample
                JOIN sample_figure ON sample_id = sample.id AND metric = ?
                JOIN shape ON shape.id = shape_id JOIN kernel ON kernel.id = kernel_id
                WHERE sample.source = 'measured' ORDER BY 1, 2, 3""",
             metric,
         )
+        return [Counted(*row) for row in rows]

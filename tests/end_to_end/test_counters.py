@@ -69,7 +69,7 @@ class Sampling(collector_case.Case):
         self.play("launch plain 1 3 launch strided 1 6", flags=flags)
         self.assertEqual(self.timings(), {TRACED: 7, UNDER_COUNTERS: 2})
         self.assertEqual(
-            [row for row in self.counters() if row[2] == 31],
+            [row for row in self.counters() if row.value_or_cause == 31],
             [("strided", 2, 31), ("strided", 3, 31)],
         )
         report = self.report()
@@ -123,7 +123,7 @@ class Sampling(collector_case.Case):
             "shapes plain 2 quit", "busy-context", flags=("--deadline", "10ms", "--budget", "10ms")
         )
         self.assertEqual(
-            [row[2] for row in self.counters()], ["device-not-idle", "sampling-budget"]
+            [row.value_or_cause for row in self.counters()], ["device-not-idle", "sampling-budget"]
         )
 
     def test_a_sampled_launch_that_fails(self):

@@ -21,44 +21,15 @@ struct Mixed {
     short list[3];
 };
 
-__global__ void add(int *values, int amount)
-{
-    values[blockIdx.x * blockDim.x + threadIdx.x] += amount;
-}
-__global__ void twice(int *values)
-{
-    values[threadIdx.x] *= 2;
-}
-__global__ void weigh()
-{
-    *total_pointer += weights[0] + 10 * weights[3];
-    tally++;
-}
-__global__ void unpack(char first, Mixed mixed, int *out)
-{
-    *out = first + mixed.small + (int)mixed.wide + mixed.list[2];
-}
-__global__ void say(int number)
-{
-    printf("kernel %d thread %d\n", number, threadIdx.x);
-}
-__global__ void insist(int number)
-{
-    assert(number == 1);
-}
-__global__ void __launch_bounds__(64) bounded(int *values)
-{
-    values[threadIdx.x] = 1;
-}
-__global__ void forever(volatile int *flag)
-{
-    while (!*flag) {
-    }
-}
-__global__ void sample_texture(float *out, cudaTextureObject_t texture)
-{
-    *out = texCubemap<float>(texture, 0, 0, 1);
-}
+__global__ void add(int *values, int amount) { values[blockIdx.x * blockDim.x + threadIdx.x] += amount; }
+__global__ void twice(int *values) { values[threadIdx.x] *= 2; }
+__global__ void weigh() { *total_pointer += weights[0] + 10 * weights[3]; tally++; }
+__global__ void unpack(char first, Mixed mixed, int *out) { *out = first + mixed.small + (int)mixed.wide + mixed.list[2]; }
+__global__ void say(int number) { printf("kernel %d thread %d\n", number, threadIdx.x); }
+__global__ void insist(int number) { assert(number == 1); }
+__global__ void __launch_bounds__(64) bounded(int *values) { values[threadIdx.x] = 1; }
+__global__ void forever(volatile int *flag) { while (!*flag) {} }
+__global__ void sample_texture(float *out, cudaTextureObject_t texture) { *out = texCubemap<float>(texture, 0, 0, 1); }
 
 __global__ void overrun(int *values, int at)
 {
@@ -134,8 +105,7 @@ static void memory()
     EQUAL(type_of(pooled), cudaMemoryTypeDevice);
     EQUAL(type_of(&pinned), cudaMemoryTypeUnregistered);
     EQUAL((size_t)pooled % 256, 0);
-    OK(cudaFreeHost(pinned) || cudaFree(managed) || cudaFreeAsync(pooled, 0) ||
-       cudaHostUnregister(lent));
+    OK(cudaFreeHost(pinned) || cudaFree(managed) || cudaFreeAsync(pooled, 0) || cudaHostUnregister(lent));
     EQUAL(type_of(lent), cudaMemoryTypeUnregistered);
 }
 
@@ -158,8 +128,7 @@ static void pitched()
     in[0][1][1] = in[0][1][2] = in[0][2][1] = in[0][2][2] = 99;
     EQUAL(memcmp(in, out, sizeof in), 0);
     EQUAL(cudaMemcpy2D(out, 5, device, pitch, 5, 7, cudaMemcpyDeviceToHost), cudaErrorInvalidValue);
-    EQUAL(cudaMemcpy2D(out, 4, device, pitch, 5, 2, cudaMemcpyDeviceToHost),
-          cudaErrorInvalidPitchValue);
+    EQUAL(cudaMemcpy2D(out, 4, device, pitch, 5, 2, cudaMemcpyDeviceToHost), cudaErrorInvalidPitchValue);
     cudaGetLastError();
 }
 
@@ -198,16 +167,14 @@ static void streams()
     cudaStream_t first, second;
     cudaEvent_t start, done;
     float milliseconds = -1;
-    OK(cudaStreamCreate(&first) ||
-       cudaStreamCreateWithPriority(&second, cudaStreamNonBlocking, -1));
+    OK(cudaStreamCreate(&first) || cudaStreamCreateWithPriority(&second, cudaStreamNonBlocking, -1));
     OK(cudaEventCreate(&start) || cudaEventCreate(&done) || cudaEventRecord(start, first));
     EQUAL(cudaEventElapsedTime(&milliseconds, start, done), cudaErrorInvalidResourceHandle);
     add<<<1, 32, 0, first>>>(values, 3);
     OK(cudaEventRecord(done, first) || cudaStreamWaitEvent(second, done));
     twice<<<1, 32, 0, second>>>(values);
     OK(cudaMemcpyAsync(seen, values, 4, cudaMemcpyDeviceToHost, second));
-    OK(cudaLaunchHostFunc(
-        second, [](void *data) { ((int *)data)[1] = ((int *)data)[0] + 1; }, seen));
+    OK(cudaLaunchHostFunc(second, [](void *data) { ((int *)data)[1] = ((int *)data)[0] + 1; }, seen));
     OK(cudaStreamSynchronize(second) || cudaEventElapsedTime(&milliseconds, start, done));
     EQUAL(seen[1], 7);
     EQUAL(milliseconds >= 0, true);
@@ -221,8 +188,7 @@ static cudaGraph_t capture_fork(int *values, int amount)
     cudaStream_t origin, side;
     cudaEvent_t fork, join;
     cudaGraph_t graph;
-    OK(cudaStreamCreate(&origin) || cudaStreamCreate(&side) || cudaEventCreate(&fork) ||
-       cudaEventCreate(&join));
+    OK(cudaStreamCreate(&origin) || cudaStreamCreate(&side) || cudaEventCreate(&fork) || cudaEventCreate(&join));
     OK(cudaStreamBeginCapture(origin, cudaStreamCaptureModeGlobal));
     add<<<1, 32, 0, origin>>>(values, amount);
     OK(cudaEventRecord(fork, origin) || cudaStreamWaitEvent(side, fork));
@@ -363,16 +329,13 @@ static void threads()
 {
     pthread_t workers[4];
     for (pthread_t &worker : workers)
-        OK(pthread_create(
-            &worker, nullptr,
-            [](void *) -> void * {
-                int *values = zeros(32);
-                for (int i = 0; i < 25; i++)
-                    add<<<1, 32, 0, cudaStreamPerThread>>>(values, 2);
-                EQUAL(fetch(values + 31), 50);
-                return nullptr;
-            },
-            nullptr));
+        OK(pthread_create(&worker, nullptr, [](void *) -> void * {
+            int *values = zeros(32);
+            for (int i = 0; i < 25; i++)
+                add<<<1, 32, 0, cudaStreamPerThread>>>(values, 2);
+            EQUAL(fetch(values + 31), 50);
+            return nullptr;
+        }, nullptr));
     for (pthread_t worker : workers)
         pthread_join(worker, nullptr);
 }
@@ -405,21 +368,9 @@ static void expect_fault(cudaError_t error)
     EQUAL(fetch(zeros(1)), 0);
 }
 
-static void out_of_bounds()
-{
-    overrun<<<1, 32>>>(zeros(32), 1);
-    expect_fault(cudaErrorIllegalAddress);
-}
-static void misaligned()
-{
-    overrun<<<1, 1>>>((int *)((char *)zeros(2) + 2), 0);
-    expect_fault(cudaErrorMisalignedAddress);
-}
-static void assertion()
-{
-    insist<<<1, 1>>>(2);
-    expect_fault(cudaErrorAssert);
-}
+static void out_of_bounds() { overrun<<<1, 32>>>(zeros(32), 1); expect_fault(cudaErrorIllegalAddress); }
+static void misaligned() { overrun<<<1, 1>>>((int *)((char *)zeros(2) + 2), 0); expect_fault(cudaErrorMisalignedAddress); }
+static void assertion() { insist<<<1, 1>>>(2); expect_fault(cudaErrorAssert); }
 
 static void host_pointer()
 {
@@ -485,10 +436,7 @@ static void many()
     EQUAL(fetch(values), 100000);
 }
 
-static void wide()
-{
-    add<<<1000, 64>>>(zeros(64000), 1);
-}
+static void wide() { add<<<1000, 64>>>(zeros(64000), 1); }
 
 static void endless()
 {
@@ -498,46 +446,20 @@ static void endless()
     EQUAL(cudaDeviceSynchronize(), cudaErrorLaunchTimeout);
 }
 
-static void catch_interrupts()
-{
-    signal(SIGINT, [](int) { (void)!write(1, "caught\n", 7); });
-}
+static void catch_interrupts() { signal(SIGINT, [](int) { (void)!write(1, "caught\n", 7); }); }
 
-#define SCENARIO(name) \
-    {                  \
-#name, name    \
-    }
+#define SCENARIO(name) {#name, name}
 
 int main(int, char **argv)
 {
     static const scenario scenarios[] = {
-        SCENARIO(memory),
-        SCENARIO(pitched),
-        SCENARIO(symbols),
-        SCENARIO(arguments),
-        SCENARIO(streams),
-        SCENARIO(captured),
-        SCENARIO(built),
-        SCENARIO(built_generically),
-        SCENARIO(limits),
-        SCENARIO(errors),
-        SCENARIO(threads),
-        SCENARIO(forked),
-        SCENARIO(output),
-        SCENARIO(out_of_bounds),
-        SCENARIO(misaligned),
-        SCENARIO(assertion),
-        SCENARIO(host_pointer),
-        SCENARIO(unsupported),
-        SCENARIO(window),
-        SCENARIO(conflicts),
-        SCENARIO(varied),
-        SCENARIO(many),
-        SCENARIO(wide),
-        SCENARIO(ranges),
-        SCENARIO(endless),
-        SCENARIO(catch_interrupts),
-        {},
+        SCENARIO(memory), SCENARIO(pitched), SCENARIO(symbols), SCENARIO(arguments),
+        SCENARIO(streams), SCENARIO(captured), SCENARIO(built), SCENARIO(built_generically),
+        SCENARIO(limits), SCENARIO(errors),
+        SCENARIO(threads), SCENARIO(forked), SCENARIO(output), SCENARIO(out_of_bounds),
+        SCENARIO(misaligned), SCENARIO(assertion), SCENARIO(host_pointer), SCENARIO(unsupported),
+        SCENARIO(window), SCENARIO(conflicts), SCENARIO(varied), SCENARIO(many), SCENARIO(wide),
+        SCENARIO(ranges), SCENARIO(endless), SCENARIO(catch_interrupts), {},
     };
     return run_scenarios(scenarios, argv);
 }

@@ -1,5 +1,4 @@
-/* Causes that only a result code, the probe or the command can show. Files are in test_doctor.py.
- */
+/* Causes that only a result code, the probe or the command can show, and no file of the host. */
 #include "analysis/system/assessment.h"
 #include "analysis/system/probe.h"
 #include "base/text.h"

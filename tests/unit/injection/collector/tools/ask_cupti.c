@@ -41,7 +41,6 @@ static void configure(const char *chip)
         printf("chip %s %zu %zu %s\n", chip, config.passes, config.count, config.names[1]);
     else
         printf("refused %s %s\n", chip, attempt.call);
-    counter_config_free(&config);
 }
 
 /* How many bytes of its parameters the library writes, and how many there is room for. */
