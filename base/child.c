@@ -24,7 +24,7 @@
 /* glibc's other name for clone. Sanitizers wrap the usual one and take it for a fork. */
 int __clone(int (*body)(void *), void *stack, int flags, void *argument, ...);
 
-struct errand {
+struct spawn_request {
     const char *const *argv, *const *environment;
     int64_t deadline_ns;
     int spawn_error, status;
@@ -34,7 +34,7 @@ struct errand {
     _Alignas(16) char stack[STACK_BYTES];
 };
 
-static int spawn(const struct errand *errand, int output, pid_t *pid)
+static int spawn(const struct spawn_request *request, int output, pid_t *pid)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -48,8 +48,8 @@ static int spawn(const struct errand *errand, int output, pid_t *pid)
     posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
     posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    int result = posix_spawnp(pid, errand->argv[0], &actions, &attributes, (char **)errand->argv,
-                              (char **)errand->environment);
+    int result = posix_spawnp(pid, request->argv[0], &actions, &attributes, (char **)request->argv,
+                              (char **)request->environment);
 
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
@@ -57,68 +57,68 @@ static int spawn(const struct errand *errand, int output, pid_t *pid)
 }
 
 /* Takes what is ready. False at the end of the output. */
-static bool take_output(struct errand *errand, int input)
+static bool take_output(struct spawn_request *request, int input)
 {
     char chunk[4096];
     ssize_t size;
 
     while ((size = read(input, chunk, sizeof chunk)) > 0) {
-        size_t kept = MIN((size_t)size, OUTPUT_LIMIT - errand->output_length);
+        size_t kept = MIN((size_t)size, OUTPUT_LIMIT - request->output_length);
 
-        memcpy(errand->output + errand->output_length, chunk, kept);
-        errand->output_length += kept;
+        memcpy(request->output + request->output_length, chunk, kept);
+        request->output_length += kept;
         if (!kept)
             break;
     }
     return size != 0;
 }
 
-static void supervise(struct errand *errand, pid_t pid, int input)
+static void supervise(struct spawn_request *request, pid_t pid, int input)
 {
     struct pollfd output = {input, POLLIN};
 
     fcntl(input, F_SETFL, O_NONBLOCK);
-    while (waitpid(pid, &errand->status, WNOHANG) == 0) {
-        if (clock_monotonic_ns() > errand->deadline_ns) {
+    while (waitpid(pid, &request->status, WNOHANG) == 0) {
+        if (clock_monotonic_ns() > request->deadline_ns) {
             /* Not waited for: one that is stuck in the driver may never die. */
             kill(pid, SIGKILL);
-            errand->timed_out = true;
+            request->timed_out = true;
             break;
         }
-        if (poll(&output, 1, output.fd < 0 ? 1 : POLL_MS) > 0 && !take_output(errand, input))
+        if (poll(&output, 1, output.fd < 0 ? 1 : POLL_MS) > 0 && !take_output(request, input))
             output.fd = -1;
     }
-    take_output(errand, input);
+    take_output(request, input);
 }
 
 static int go_between(void *argument)
 {
-    struct errand *errand = argument;
+    struct spawn_request *request = argument;
     int ends[2];
     pid_t pid;
 
     signal(SIGCHLD, SIG_DFL);
     if (pipe2(ends, O_CLOEXEC) != 0) {
-        errand->spawn_error = errno;
+        request->spawn_error = errno;
         return 0;
     }
-    errand->spawn_error = spawn(errand, ends[1], &pid);
+    request->spawn_error = spawn(request, ends[1], &pid);
     close(ends[1]);
-    if (!errand->spawn_error)
-        supervise(errand, pid, ends[0]);
+    if (!request->spawn_error)
+        supervise(request, pid, ends[0]);
     return 0;
 }
 
-static void run_errand(struct errand *errand)
+static void run_go_between(struct spawn_request *request)
 {
     sigset_t all, before;
 
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
-    pid_t pid = __clone(go_between, errand->stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, errand);
+    pid_t pid = __clone(go_between, request->stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, request);
 
     if (pid < 0)
-        errand->spawn_error = errno;
+        request->spawn_error = errno;
     else
         waitpid(pid, NULL, __WCLONE);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -138,9 +138,9 @@ static bool is_changed(const char *variable, const char *const changes[])
 bool child_run(const char *const argv[], const char *const changes[], int64_t limit_ns,
                struct child_result *result, struct error *err)
 {
-    struct errand *errand = calloc(1, sizeof *errand);
+    struct spawn_request *request = calloc(1, sizeof *request);
     ARRAY(const char *) environment = {0};
-    bool ok = errand;
+    bool ok = request;
 
     *result = (struct child_result){.exit_code = -1};
     for (char **variable = environ; variable && *variable; variable++)
@@ -149,21 +149,21 @@ bool child_run(const char *const argv[], const char *const changes[], int64_t li
         ok = ok && (!strchr(*change, '=') || array_push(&environment, *change));
     ok = (ok && array_push(&environment, NULL)) || error_no_memory(err);
     if (ok) {
-        errand->argv = argv;
-        errand->environment = environment.items;
-        errand->deadline_ns = clock_monotonic_ns() + limit_ns;
-        errand->status = SIGKILL; /* as waitpid would put it, unless it says otherwise */
-        run_errand(errand);
-        ok = !errand->spawn_error ||
-             error_set(err, "cannot run %s: %s", argv[0], strerror(errand->spawn_error));
+        request->argv = argv;
+        request->environment = environment.items;
+        request->deadline_ns = clock_monotonic_ns() + limit_ns;
+        request->status = SIGKILL; /* as waitpid would put it, unless it says otherwise */
+        run_go_between(request);
+        ok = !request->spawn_error ||
+             error_set(err, "cannot run %s: %s", argv[0], strerror(request->spawn_error));
     }
     if (ok) {
-        text_append(&result->output, errand->output, errand->output_length);
-        result->timed_out = errand->timed_out;
-        result->exit_code = WIFEXITED(errand->status) ? WEXITSTATUS(errand->status) : -1;
-        result->signal = WIFSIGNALED(errand->status) ? WTERMSIG(errand->status) : 0;
+        text_append(&result->output, request->output, request->output_length);
+        result->timed_out = request->timed_out;
+        result->exit_code = WIFEXITED(request->status) ? WEXITSTATUS(request->status) : -1;
+        result->signal = WIFSIGNALED(request->status) ? WTERMSIG(request->status) : 0;
     }
     array_free(&environment);
-    free(errand);
+    free(request);
     return ok;
 }

@@ -282,7 +282,7 @@ bool executable_assemble(struct executable *executable, enum sim_vectors vectors
     bool fits = true;
 
     executable->steps = (struct vector_steps){build->warp->run_keeping, build->warp->union_of,
-                                              build->access->count, build->price};
+                                              build->access->count, build->cost_of};
     for (uint32_t i = 0; fits && i < kernel->function_count; i++)
         fits = rename_registers(&kernel->functions[i]) && simplify_function(&kernel->functions[i]);
     fits = fits &&

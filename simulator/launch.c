@@ -131,7 +131,7 @@ static bool open_traffic(struct run *run)
         .l2_bytes = launch->l2_bytes ?: BOUNDLESS_L2_BYTES,
         .rules = calloc(executable->sites.count + 1, sizeof *run->traffic.rules),
         .site_count = executable->sites.count,
-        .price = executable->steps.price,
+        .cost_of = executable->steps.cost_of,
         .sample = run->sample.blocks ? &run->sample : NULL,
         .thread_count = run->worker_count,
         .blocks_communicate = executable->order_matters,

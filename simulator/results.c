@@ -168,9 +168,9 @@ bool results_gather(struct run *run)
         if (name && (!result->unmodelled || strcmp(name, result->unmodelled) < 0))
             result->unmodelled = name;
         for (unsigned traffic = 0; traffic < SIM_TRAFFIC_COUNT; traffic++)
-            if (run->workers[i].has_unpriced[traffic]) {
+            if (run->workers[i].has_unknown_cost[traffic]) {
                 result->bounds[traffic] = SIM_AT_LEAST;
-                result->has_unpriced = true;
+                result->has_unknown_cost = true;
             }
     }
 

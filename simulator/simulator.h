@@ -367,7 +367,7 @@ struct sim_result {
     struct sim_range ranges[SIM_TRAFFIC_COUNT];
     enum sim_bound bounds[SIM_TRAFFIC_COUNT];
     const char *unmodelled; /* a memory instruction that ran uncounted, or NULL */
-    bool has_unpriced;      /* shared traffic whose cost has no measured rule, so it is left out */
+    bool has_unknown_cost;  /* shared traffic whose cost has no measured rule, so it is left out */
 
     struct sim_work_total work[SIM_WORK_COUNT];
     bool uses_tensor_memory; /* whose products are left out of `work` */

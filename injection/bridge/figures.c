@@ -70,7 +70,7 @@ static enum cause why_inexact(const struct sim_result *result, enum sim_traffic 
 {
     if (result->bounds[traffic] == SIM_EXACT)
         return CAUSE_NONE;
-    if (result->bounds[traffic] == SIM_AT_LEAST && (result->unmodelled || result->has_unpriced))
+    if (result->bounds[traffic] == SIM_AT_LEAST && (result->unmodelled || result->has_unknown_cost))
         return CAUSE_UNCOUNTED_ACCESS;
     if (simulation_why_partial(result))
         return simulation_why_partial(result);

@@ -126,7 +126,7 @@ static bool test_arrays(const struct traffic *traffic, struct access *accesses, 
         if (may_search && is_written_and_read(array)) {
             array->tile.row_bytes = array_row_bytes(array, block_width);
             replay = (struct sim_replay){.tile = array->tile, .wavefronts = wavefronts};
-            search_layouts(array, traffic->price, wavefronts, &replay);
+            search_layouts(array, traffic->cost_of, wavefronts, &replay);
         }
         for (size_t i = 0; i < array->access_count; i++)
             fits = fits && give_replay(&array->accesses[i], &replay);

@@ -16,7 +16,7 @@
 
 struct search {
     const struct shared_array *array;
-    request_pricer *price;
+    cost_function *cost_of;
     struct tile_layout best;
     double least_wavefronts;
 };
@@ -29,7 +29,7 @@ static unsigned conflicts_under(const struct search *search, const struct tile_l
 
     each_lane (lane, request->mask)
         addresses[lane] = start + tile_place(layout, request->addresses[lane] - start);
-    return search->price(access->rule, addresses, request->mask).conflicts;
+    return search->cost_of(access->rule, addresses, request->mask).conflicts;
 }
 
 /* The site's wavefronts in the whole launch, judged by at most `most` of its kept requests. */
@@ -162,13 +162,13 @@ static bool may_fall_apart(const struct shared_array *array)
     return false;
 }
 
-void search_layouts(const struct shared_array *array, request_pricer *price, uint64_t wavefronts,
+void search_layouts(const struct shared_array *array, cost_function *cost_of, uint64_t wavefronts,
                     struct sim_replay *replay)
 {
     /* An array without rows is padded or swizzled at each round of the banks, as scans' are. */
     uint32_t row_bytes = array->tile.row_bytes ?: BANK_ROW_BYTES;
     uint32_t present = array->tile.row_bytes ? present_pad(array, row_bytes) : 0;
-    struct search pads = {array, price, .least_wavefronts = (double)array->wavefronts};
+    struct search pads = {array, cost_of, .least_wavefronts = (double)array->wavefronts};
     struct search swizzles = pads;
 
     screen_pads(&pads, row_bytes, present);

@@ -6,5 +6,5 @@
  * Finds the best pad and the best swizzle of an array, and keeps each in `replay` if it helps.
  * `wavefronts` are those of all the launch's shared accesses.
  */
-void search_layouts(const struct shared_array *array, request_pricer *price, uint64_t wavefronts,
+void search_layouts(const struct shared_array *array, cost_function *cost_of, uint64_t wavefronts,
                     struct sim_replay *replay);

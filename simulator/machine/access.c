@@ -67,13 +67,13 @@ static _Noreturn void fault_global(struct warp *warp, const struct op *op, unsig
     struct worker *worker = state_of(warp)->worker;
 
     uint64_t variable = (address - UNPLACED_WINDOWS) / WINDOW_BYTES;
-    const struct view *nearest = NULL;
+    const struct reached_allocation *nearest = NULL;
 
     if (address >= UNPLACED_WINDOWS && variable < worker->run->variable_count)
         warp_fault(warp, op, lane, SIM_UNSUPPORTED, "the address of %.200s is unknown",
                    worker->run->variables[variable].name);
     for (uint64_t back = 0; !nearest && back <= NEARBY_BYTES; back = MAX(2 * back, 1))
-        nearest = view_find(worker, address - back);
+        nearest = worker_find_allocation(worker, address - back);
     if (nearest)
         warp_fault(warp, op, lane, SIM_ILLEGAL_ADDRESS,
                    "%" PRIu64 " bytes at 0x%" PRIx64 " are out of bounds, at offset %" PRIu64
@@ -84,14 +84,14 @@ static _Noreturn void fault_global(struct warp *warp, const struct op *op, unsig
                address);
 }
 
-static struct view *check_global(struct warp *warp, const struct op *op, unsigned lane,
-                                 uint64_t address, uint64_t bytes)
+static struct reached_allocation *check_global(struct warp *warp, const struct op *op,
+                                               unsigned lane, uint64_t address, uint64_t bytes)
 {
-    struct view *view = view_find(state_of(warp)->worker, address);
+    struct reached_allocation *allocation = worker_find_allocation(state_of(warp)->worker, address);
 
-    if (!view || bytes > view->bytes - (address - view->base))
+    if (!allocation || bytes > allocation->bytes - (address - allocation->base))
         fault_global(warp, op, lane, address, bytes);
-    return view;
+    return allocation;
 }
 
 /* The other block of the cluster that a shared address lies in, or NULL. */
@@ -146,10 +146,10 @@ uint8_t *lane_pointer(struct warp *warp, const struct op *op, unsigned lane, enu
     struct warp_state *state = state_of(warp);
 
     if (space == IR_GLOBAL || space == IR_CONST) {
-        struct view *view = check_global(warp, op, lane, address, bytes);
+        struct reached_allocation *allocation = check_global(warp, op, lane, address, bytes);
 
-        return view->host ? view->host + (address - view->base)
-                          : view_page(state->worker, view, address);
+        return allocation->host ? allocation->host + (address - allocation->base)
+                                : worker_find_page(state->worker, allocation, address);
     }
 
     const struct block *peer = space == IR_SHARED ? peer_at(warp, address) : NULL;
@@ -173,14 +173,14 @@ static void lane_copy(struct warp *warp, const struct op *op, unsigned lane, enu
     if (writes && (space == IR_PARAM || space == IR_CONST))
         warp_fault(warp, op, lane, SIM_ILLEGAL_ADDRESS, "it writes to read-only memory");
 
-    const struct view *view = state_of(warp)->worker->recent_view;
+    const struct reached_allocation *allocation = state_of(warp)->worker->recent_allocation;
     uint8_t *whole = NULL;
 
     if (space == IR_SHARED && (uint32_t)address + (uint64_t)bytes <= warp->shared_bytes)
         whole = warp->shared + (uint32_t)address;
-    else if (space == IR_GLOBAL && view->host && bytes <= view->bytes &&
-             address - view->base <= view->bytes - bytes)
-        whole = view->host + (address - view->base);
+    else if (space == IR_GLOBAL && allocation->host && bytes <= allocation->bytes &&
+             address - allocation->base <= allocation->bytes - bytes)
+        whole = allocation->host + (address - allocation->base);
     if (whole) {
         memmove(writes ? whole : data, writes ? data : whole, bytes);
         return;
@@ -280,7 +280,7 @@ static void count_checked(struct warp *warp, const struct op *op, uint32_t site,
             checked[lane] = check_window(warp, op, lane, space, addresses[lane], bytes);
         check_alignment(warp, op, lane, addresses[lane], bytes);
         if (space == IR_SHARED && peer_at(warp, addresses[lane])) {
-            warp_unpriced(warp, traffic);
+            warp_note_unknown_cost(warp, traffic);
             mask &= ~(1U << lane);
         }
     }
@@ -322,9 +322,11 @@ void warp_count_bulk(struct warp *warp, const struct op *op, uint64_t global_add
     if (!bytes)
         return;
 
-    struct view *view = check_global(warp, op, __builtin_ctz(warp->mask), global_address, bytes);
+    struct reached_allocation *allocation =
+        check_global(warp, op, __builtin_ctz(warp->mask), global_address, bytes);
 
-    traffic_bulk(&state_of(warp)->requester, op->site, global_address, bytes, view->footprint);
+    traffic_bulk(&state_of(warp)->requester, op->site, global_address, bytes,
+                 allocation->footprint);
 }
 
 void warp_count(struct warp *warp, const struct op *op, uint32_t site,
@@ -334,9 +336,9 @@ void warp_count(struct warp *warp, const struct op *op, uint32_t site,
         executable_of(state_of(warp))->steps.count(warp, op, site, addresses, mask);
 }
 
-void warp_unpriced(struct warp *warp, enum sim_traffic traffic)
+void warp_note_unknown_cost(struct warp *warp, enum sim_traffic traffic)
 {
-    state_of(warp)->worker->has_unpriced[traffic] = true;
+    state_of(warp)->worker->has_unknown_cost[traffic] = true;
 }
 
 void warp_unmodelled(struct warp *warp, const struct op *op)

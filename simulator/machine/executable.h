@@ -77,7 +77,7 @@ struct vector_steps {
     op_handler *run_keeping; /* runs the op, and puts back its inactive lanes */
     uint32_t (*union_of)(const uint32_t *row, uint32_t mask);
     __typeof__(warp_count) *count;
-    request_pricer *price;
+    cost_function *cost_of;
 };
 
 struct executable {

@@ -15,19 +15,18 @@
 #define MAX_BLOCK_THREADS 1024
 #define SHARED_SLACK_BYTES 128 /* that may be read, and ignored, past the end */
 
-/* One allocation, as one worker knows it. */
-struct view {
+/* An allocation that a worker has reached, with what its blocks touched there. */
+struct reached_allocation {
     uint64_t base, bytes;
     uint8_t *host; /* NULL for on-demand memory */
     struct footprint *footprint;
 };
 
-/* The view of no allocation. */
-extern struct view no_view;
+extern struct reached_allocation no_allocation;
 
 /* Where a site's last global request went, as a guess at where its next will. */
 struct site_cursor {
-    struct view *view; /* never NULL */
+    struct reached_allocation *allocation; /* never NULL */
     uint64_t address;
 };
 
@@ -145,8 +144,8 @@ struct worker {
     double pipe_work[SAMPLE_STRATA][SIM_WORK_COUNT];
     bool *has_visited; /* by basic block */
 
-    ARRAY(struct view *) views; /* by address */
-    struct view *recent_view;
+    ARRAY(struct reached_allocation *) allocations; /* by address */
+    struct reached_allocation *recent_allocation;
     struct map pages; /* of on-demand memory */
     uint64_t recent_page_address, page_bytes;
     uint8_t *recent_page;
@@ -162,7 +161,7 @@ struct worker {
     bool is_paused, advanced_since_pause, only_spun;
 
     const char *unmodelled;
-    bool has_unpriced[SIM_TRAFFIC_COUNT];
+    bool has_unknown_cost[SIM_TRAFFIC_COUNT];
 
     struct text text;
     struct arena arena;
@@ -369,7 +368,7 @@ void constant_fill(const struct run *run, const struct ir_constant *constant, vo
 /* access.c */
 
 /* The allocation that holds an address, or NULL. */
-struct view *view_find(struct worker *worker, uint64_t address);
+struct reached_allocation *worker_find_allocation(struct worker *worker, uint64_t address);
 /* Where a lane's naturally aligned access lies. The space is not generic. Faults if it is bad. */
 uint8_t *lane_pointer(struct warp *warp, const struct op *op, unsigned lane, enum ir_space space,
                       uint64_t address, uint32_t bytes);
@@ -384,6 +383,8 @@ void move_by_lane(struct warp *warp, const struct op *op);
 /* Reports what a load or an atomic that may be waiting has just read, and from where. */
 void access_polled(struct warp *warp, const struct op *op, uint64_t address);
 
-/* view.c: the page of on-demand memory that holds an address, as a pointer to that address. */
+/* allocations.c: the page of on-demand memory that holds an address, as a pointer to that address.
+ */
 #define PAGE_BYTES 4096
-uint8_t *view_page(struct worker *worker, const struct view *view, uint64_t address);
+uint8_t *worker_find_page(struct worker *worker, const struct reached_allocation *allocation,
+                          uint64_t address);

@@ -125,7 +125,7 @@ void warp_polled(struct warp *warp, uint64_t seen);
 void warp_unmodelled(struct warp *warp, const struct op *op);
 
 /* Notes shared traffic that the counts leave out, since no rule for it has been measured. */
-void warp_unpriced(struct warp *warp, enum sim_traffic traffic);
+void warp_note_unknown_cost(struct warp *warp, enum sim_traffic traffic);
 
 /* The space that a generic address lies in. Turns it into an address within that space. */
 enum ir_space address_resolve(const struct warp *warp, uint64_t *address);

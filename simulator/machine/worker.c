@@ -231,12 +231,12 @@ static void prepare(struct worker *worker)
 {
     const struct executable *executable = worker->run->executable;
 
-    worker->recent_view = &no_view;
+    worker->recent_allocation = &no_allocation;
     worker->free_frames = worker_alloc(worker, executable->ir.function_count, sizeof(void *));
     worker->observed = worker_alloc(worker, executable->pattern_count, sizeof *worker->observed);
     worker->cursors = worker_alloc(worker, executable->sites.count, sizeof *worker->cursors);
     for (size_t site = 0; site < executable->sites.count; site++)
-        worker->cursors[site].view = &no_view;
+        worker->cursors[site].allocation = &no_allocation;
     worker->has_visited = worker_alloc(worker, executable->basic_block_count, sizeof(bool));
     if (!worker->run->sample.blocks)
         worker->visits =
@@ -246,7 +246,7 @@ static void prepare(struct worker *worker)
 
 static void run_share(struct worker *worker)
 {
-    if (!worker->recent_view)
+    if (!worker->recent_allocation)
         prepare(worker);
     worker->is_paused = worker->advanced_since_pause = false;
     worker_check(worker);
@@ -319,7 +319,7 @@ void worker_free(struct worker *worker)
 {
     if (worker->meter)
         meter_close(worker->meter);
-    array_free(&worker->views);
+    array_free(&worker->allocations);
     map_free(&worker->pages);
     text_free(&worker->text);
     arena_free(&worker->arena);

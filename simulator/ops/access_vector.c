@@ -1,7 +1,7 @@
 /*
  * Loads and stores for a whole warp at once.
  *
- * The lanes' addresses are reduced to a pattern, which is checked, priced and moved as one. What
+ * The lanes' addresses are reduced to a pattern, which is checked, costed and moved as one. What
  * does not fit that (a fault, lanes in several allocations or spaces) goes lane by lane.
  */
 #include "simulator/lanes/vector.h"
@@ -144,37 +144,41 @@ INLINE bool enter_local(struct warp *warp, uint32_t site, const struct pattern *
 INLINE void prefetch_next(struct site_cursor *cursor, const struct pattern *pattern,
                           uint64_t address)
 {
-    const struct view *view = cursor->view;
-    uint64_t next = 2 * address - cursor->address - view->base + pattern->low;
+    const struct reached_allocation *allocation = cursor->allocation;
+    uint64_t next = 2 * address - cursor->address - allocation->base + pattern->low;
 
     cursor->address = address;
-    if (!view->host || next >= view->bytes)
+    if (!allocation->host || next >= allocation->bytes)
         return;
-    __builtin_prefetch(view->host + next);
-    __builtin_prefetch(view->host + next + MIN(pattern->high - pattern->low, 2 * CACHE_LINE_BYTES));
-    traffic_prefetch(view->footprint, view->base + next);
+    __builtin_prefetch(allocation->host + next);
+    __builtin_prefetch(allocation->host + next +
+                       MIN(pattern->high - pattern->low, 2 * CACHE_LINE_BYTES));
+    traffic_prefetch(allocation->footprint, allocation->base + next);
 }
 
-INLINE struct view *enter_global(struct warp *warp, uint32_t site, const struct pattern *pattern,
-                                 uint64_t address, uint32_t bytes)
+INLINE struct reached_allocation *enter_global(struct warp *warp, uint32_t site,
+                                               const struct pattern *pattern, uint64_t address,
+                                               uint32_t bytes)
 {
     struct warp_state *state = state_of(warp);
-    struct view *view = site == NO_SITE ? state->worker->recent_view : warp->cursors[site].view;
+    struct reached_allocation *allocation =
+        site == NO_SITE ? state->worker->recent_allocation : warp->cursors[site].allocation;
 
     if (unlikely(!is_regular(pattern, address, bytes)))
         return NULL;
-    if (unlikely(!lies_within(pattern, address - view->base, bytes, view->bytes))) {
-        view = view_find(state->worker, address);
-        if (!view || !lies_within(pattern, address - view->base, bytes, view->bytes))
+    if (unlikely(!lies_within(pattern, address - allocation->base, bytes, allocation->bytes))) {
+        allocation = worker_find_allocation(state->worker, address);
+        if (!allocation ||
+            !lies_within(pattern, address - allocation->base, bytes, allocation->bytes))
             return NULL;
         if (site != NO_SITE)
-            warp->cursors[site].view = view;
+            warp->cursors[site].allocation = allocation;
     }
     if (site != NO_SITE) {
         prefetch_next(&warp->cursors[site], pattern, address);
-        traffic_global(&state->requester, site, pattern, address, view->footprint);
+        traffic_global(&state->requester, site, pattern, address, allocation->footprint);
     }
-    return view;
+    return allocation;
 }
 
 /* `origin` is the first active lane's element. Inactive lanes read that too. */
@@ -353,7 +357,7 @@ static void access_any(struct warp *warp, const struct op *op)
     uint64_t address = pattern->base + op->offset;
     uint32_t bytes = mode.element_bytes * mode.elements, site = op->site;
     enum ir_space space = mode.space;
-    struct view *view;
+    struct reached_allocation *allocation;
 
     if (space == IR_GENERIC) {
         space = address_resolve(warp, &address);
@@ -366,9 +370,9 @@ static void access_any(struct warp *warp, const struct op *op)
         if (!mode.counts_only)
             move_local(warp, op, pattern, address);
     } else if ((space == IR_GLOBAL || (space == IR_CONST && !mode.stores)) &&
-               (view = enter_global(warp, site, pattern, address, bytes))) {
-        if (!mode.counts_only && view->host)
-            move_elements(warp, op, pattern, view->host + (address - view->base));
+               (allocation = enter_global(warp, site, pattern, address, bytes))) {
+        if (!mode.counts_only && allocation->host)
+            move_elements(warp, op, pattern, allocation->host + (address - allocation->base));
         else if (!mode.counts_only)
             move_by_lane(warp, op);
     } else {
@@ -386,16 +390,17 @@ INLINE void access_global_word(struct warp *warp, const struct op *op, bool stor
 {
     const struct pattern *pattern = pattern_of(warp, op, stores ? 0 : 1);
     uint64_t address = pattern->base + op->offset;
-    struct view *view = enter_global(warp, op->site, pattern, address, WORD_BYTES);
+    struct reached_allocation *allocation =
+        enter_global(warp, op->site, pattern, address, WORD_BYTES);
 
-    if (unlikely(!view))
+    if (unlikely(!allocation))
         access_by_lane(warp, op);
-    else if (unlikely(!view->host))
+    else if (unlikely(!allocation->host))
         move_by_lane(warp, op);
     else if (stores)
-        store_word(op_u32(warp, op, 1), view->host + (address - view->base), pattern);
+        store_word(op_u32(warp, op, 1), allocation->host + (address - allocation->base), pattern);
     else
-        load_word(op_u32(warp, op, 0), view->host + (address - view->base), pattern);
+        load_word(op_u32(warp, op, 0), allocation->host + (address - allocation->base), pattern);
 }
 
 INLINE void access_shared_word(struct warp *warp, const struct op *op, bool stores)

@@ -177,14 +177,14 @@ static uint8_t *cell_at(struct warp *warp, const struct op *op, unsigned lane, e
                         uint64_t address)
 {
     struct access_mode mode = op->access;
-    const struct view *view = warp->cursors[op->site].view;
+    const struct reached_allocation *allocation = warp->cursors[op->site].allocation;
 
     if (space == IR_SHARED && (uint32_t)address < warp->shared_bytes)
         return warp->shared + (uint32_t)address;
     if (space != IR_GLOBAL && space != IR_SHARED)
         warp_fault(warp, op, lane, SIM_ILLEGAL_ADDRESS, "an atomic needs global or shared memory");
-    if (space == IR_GLOBAL && view->host && address - view->base < view->bytes)
-        return view->host + (address - view->base);
+    if (space == IR_GLOBAL && allocation->host && address - allocation->base < allocation->bytes)
+        return allocation->host + (address - allocation->base);
     return lane_pointer(warp, op, lane, space, address, mode.element_bytes * mode.elements);
 }
 

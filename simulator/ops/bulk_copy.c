@@ -40,7 +40,7 @@ void bulk_find_tiles(struct bulk_copy *copy, uint64_t bytes, uint32_t alignment)
                    "a bulk copy of %llu bytes is larger than the block's shared memory",
                    (unsigned long long)bytes);
     check_alignment(copy, "shared address", address, alignment);
-    warp_unpriced(warp, fills ? SIM_SHARED_ASYNC_COPY : SIM_SHARED_LOAD);
+    warp_note_unknown_cost(warp, fills ? SIM_SHARED_ASYNC_COPY : SIM_SHARED_LOAD);
     if (!(instruction->flags & IR_MULTICAST)) {
         add_tile(copy, address, barrier, bytes);
         return;
@@ -127,7 +127,7 @@ static void copy_bytes(struct bulk_copy *copy, uint64_t to, uint64_t from, uint3
         return;
     }
     if (access->source_space == IR_SHARED) {
-        warp_unpriced(copy->warp, SIM_SHARED_LOAD);
+        warp_note_unknown_cost(copy->warp, SIM_SHARED_LOAD);
         write_or_reduce(copy, IR_SHARED, to,
                         lane_pointer(copy->warp, copy->op, copy->lane, IR_SHARED, from, bytes),
                         bytes);

@@ -266,7 +266,7 @@ void PER_BUILD(run_group_multiply)(struct warp *warp, const struct op *op)
     /* Apart from the rows, since one element of D may have the row of another of C. */
     _Alignas(32) uint32_t sums[MAX_COLUMNS / 2][WARP_LANES];
 
-    warp_unpriced(warp, SIM_SHARED_LOAD);
+    warp_note_unknown_cost(warp, SIM_SHARED_LOAD);
     if (op_counts_only(op))
         return;
 

@@ -127,7 +127,7 @@ void run_look_up(struct warp *warp, const struct op *op)
 /* Products there read shared memory. */
 void run_tensor_memory(struct warp *warp, const struct op *op)
 {
-    warp_unpriced(warp, SIM_SHARED_LOAD);
+    warp_note_unknown_cost(warp, SIM_SHARED_LOAD);
     for (unsigned i = 0; i < op->result_count; i++)
         memset(op_row(warp, op, i), 0, ROW_32);
 }

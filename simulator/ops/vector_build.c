@@ -8,14 +8,14 @@
     extern const struct access_handlers access_handlers_##name;                            \
     extern const struct warp_handlers warp_handlers_##name;                                \
     extern const struct matrix_steps matrix_steps_##name;                                  \
-    request_pricer request_price_##name;                                                   \
+    cost_function request_cost_of_##name;                                                  \
     op_handler run_group_multiply_##name;                                                  \
     static const struct vector_build name = {                                              \
         {integer_forms_##name, float_forms_##name, half_forms_##name, maths_forms_##name}, \
         &access_handlers_##name,                                                           \
         &warp_handlers_##name,                                                             \
         &matrix_steps_##name,                                                              \
-        request_price_##name,                                                              \
+        request_cost_of_##name,                                                            \
         run_group_multiply_##name}
 
 BUILD(portable);

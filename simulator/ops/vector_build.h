@@ -48,7 +48,7 @@ struct vector_build {
     const struct access_handlers *access;
     const struct warp_handlers *warp;
     const struct matrix_steps *matrix;
-    request_pricer *price;
+    cost_function *cost_of;
     op_handler *group_multiply;
 };
 

@@ -97,7 +97,7 @@ struct metered_block *meter_add_block(struct meter *meter)
     return meter->blocks = block;
 }
 
-/* A witness sees only the requests that are priced anew, so every price is forgotten. */
+/* A witness sees only the requests that are costed anew, so every cost is forgotten. */
 static struct witness *call_witness(struct meter *meter, uint64_t turn)
 {
     const struct traffic *traffic = meter->traffic;

@@ -18,7 +18,7 @@ struct traffic {
     uint64_t l2_bytes;
     struct request_rule *rules; /* by site */
     size_t site_count;
-    request_pricer *price;
+    cost_function *cost_of;
     const struct sample *sample; /* NULL where the whole grid runs in order */
     unsigned thread_count;
     bool blocks_communicate;    /* so one may read what another has just written */

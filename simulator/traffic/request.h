@@ -19,8 +19,8 @@ struct request_cost {
 };
 
 /* `mask` is not empty. The cost is the same for addresses that are all moved by 32 bytes. */
-typedef struct request_cost request_pricer(struct request_rule rule,
-                                           const uint64_t addresses[WARP_LANES], uint32_t mask);
+typedef struct request_cost cost_function(struct request_rule rule,
+                                          const uint64_t addresses[WARP_LANES], uint32_t mask);
 
 /* The distance from one active lane's address to the next's, if more than half agree on it. */
 bool request_stride(const uint64_t addresses[WARP_LANES], uint32_t mask, int64_t *stride_bytes);

@@ -99,8 +99,8 @@ static bool lanes_combine(struct request_rule rule, const uint64_t *addresses, u
     return rule.combining == IR_COMBINE_ALWAYS;
 }
 
-static struct request_cost price_shared(struct request_rule rule, const uint64_t *addresses,
-                                        uint32_t mask)
+static struct request_cost shared_cost(struct request_rule rule, const uint64_t *addresses,
+                                       uint32_t mask)
 {
     unsigned shift = __builtin_ctz(MAX(rule.lane_bytes, WORD_BYTES));
     unsigned banks = BANKS * WORD_BYTES >> shift, group_lanes = banks;
@@ -168,7 +168,7 @@ static unsigned global_wavefronts(struct request_rule rule, const uint64_t *addr
                                   uint32_t mask, uint32_t sector_lanes)
 {
     const struct request_rule as_shared = {SIM_SHARED_LOAD, rule.lane_bytes, .may_pair = true};
-    unsigned by_banks = price_shared(as_shared, addresses, mask).wavefronts;
+    unsigned by_banks = shared_cost(as_shared, addresses, mask).wavefronts;
     uint64_t origin = addresses[__builtin_ctz(mask)] / SECTOR_BYTES * SECTOR_BYTES;
     uint64_t moved[WARP_LANES];
 
@@ -182,8 +182,8 @@ static unsigned global_wavefronts(struct request_rule rule, const uint64_t *addr
     return MAX(by_banks, DIVIDE_UP(lines, TAGS_PER_WAVEFRONT));
 }
 
-static struct request_cost price_global(struct request_rule rule, const uint64_t *addresses,
-                                        uint32_t mask)
+static struct request_cost global_cost(struct request_rule rule, const uint64_t *addresses,
+                                       uint32_t mask)
 {
     uint32_t sector_peers[WARP_LANES], address_peers[WARP_LANES];
 
@@ -212,8 +212,8 @@ static struct request_cost price_global(struct request_rule rule, const uint64_t
 }
 
 /* Lanes are interleaved by word, so a sector holds one word of eight neighbouring lanes. */
-static struct request_cost price_local(struct request_rule rule, const uint64_t *addresses,
-                                       uint32_t mask)
+static struct request_cost local_cost(struct request_rule rule, const uint64_t *addresses,
+                                      uint32_t mask)
 {
     unsigned words = DIVIDE_UP(rule.lane_bytes, WORD_BYTES);
     unsigned lines = lane_count(distinct_lanes(addresses, __builtin_ctz(WORD_BYTES), mask));
@@ -229,17 +229,17 @@ static struct request_cost price_local(struct request_rule rule, const uint64_t 
     };
 }
 
-request_pricer PER_BUILD(request_price);
+cost_function PER_BUILD(request_cost_of);
 
-struct request_cost PER_BUILD(request_price)(struct request_rule rule,
-                                             const uint64_t addresses[WARP_LANES], uint32_t mask)
+struct request_cost PER_BUILD(request_cost_of)(struct request_rule rule,
+                                               const uint64_t addresses[WARP_LANES], uint32_t mask)
 {
     switch (traffic_space(rule.traffic)) {
     case IR_SHARED:
-        return price_shared(rule, addresses, mask);
+        return shared_cost(rule, addresses, mask);
     case IR_GLOBAL:
-        return price_global(rule, addresses, mask);
+        return global_cost(rule, addresses, mask);
     default:
-        return price_local(rule, addresses, mask);
+        return local_cost(rule, addresses, mask);
     }
 }

@@ -11,12 +11,12 @@ static void settle(struct tally *tally)
     tally->repeats = 0;
 }
 
-void tally_reprice(struct tally *tally, request_pricer *price, const uint64_t addresses[WARP_LANES],
-                   uint32_t mask, uint64_t turn)
+void tally_update_cost(struct tally *tally, cost_function *cost_of,
+                       const uint64_t addresses[WARP_LANES], uint32_t mask, uint64_t turn)
 {
     settle(tally);
     tally->key = 0;
-    tally->cost = price(tally->rule, addresses, mask);
+    tally->cost = cost_of(tally->rule, addresses, mask);
 
     /* A fuller warp shows the stride better, so it wins a tie. */
     uint32_t cost = (tally->cost.wavefronts + tally->cost.sectors) << 8 | __builtin_popcount(mask);

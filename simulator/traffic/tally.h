@@ -1,5 +1,5 @@
 /*
- * Counting without pricing every request. An instruction's lanes nearly always keep the same
+ * Counting without costing every request. An instruction's lanes nearly always keep the same
  * distances from each other, so a request usually costs what the last one did.
  */
 #pragma once
@@ -44,9 +44,10 @@ struct tally {
     struct worst_request worst;
 };
 
-/* Settles the requests so far, and prices those that follow. `turn` is the running block's. */
-void tally_reprice(struct tally *tally, request_pricer *price, const uint64_t addresses[WARP_LANES],
-                   uint32_t mask, uint64_t turn);
+/* Settles the requests so far, and finds the cost of those that follow. `turn` is the running
+ * block's. */
+void tally_update_cost(struct tally *tally, cost_function *cost_of,
+                       const uint64_t addresses[WARP_LANES], uint32_t mask, uint64_t turn);
 
 /* Moves the tally's counts into `counts`. */
 void tally_collect(struct tally *tally, struct sim_counts *counts);

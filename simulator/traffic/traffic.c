@@ -2,27 +2,28 @@
 
 #define LANES_PER_SECTOR (SECTOR_BYTES / WORD_BYTES)
 
-/* False if the next request must be priced too, whatever its pattern. */
-static bool reprice(const struct requester *from, struct tally *tally,
-                    const uint64_t addresses[WARP_LANES], uint32_t mask)
+/* False if the next request must be costed too, whatever its pattern. */
+static bool update_cost(const struct requester *from, struct tally *tally,
+                        const uint64_t addresses[WARP_LANES], uint32_t mask)
 {
     uint32_t site = tally - from->tallies;
 
-    tally_reprice(tally, from->meter->traffic->price, addresses, mask, from->block->trace.turn);
+    tally_update_cost(tally, from->meter->traffic->cost_of, addresses, mask,
+                      from->block->trace.turn);
     if (!witness_wants(from->block->witness, site))
         return true;
     witness_keep(from->block->witness, site, from->warp, addresses, mask, tally->cost);
     return false;
 }
 
-void traffic_reprice(const struct requester *from, struct tally *tally,
-                     const struct pattern *pattern, uint64_t address, uint64_t key)
+void traffic_update_cost(const struct requester *from, struct tally *tally,
+                         const struct pattern *pattern, uint64_t address, uint64_t key)
 {
     uint64_t addresses[WARP_LANES];
 
     for (unsigned lane = 0; lane < WARP_LANES; lane++)
         addresses[lane] = address + pattern->offsets[lane];
-    if (reprice(from, tally, addresses, pattern->mask))
+    if (update_cost(from, tally, addresses, pattern->mask))
         tally->key = key;
 }
 
@@ -116,7 +117,7 @@ void traffic_lanes(const struct requester *from, uint32_t site,
 {
     struct tally *tally = &from->tallies[site];
 
-    reprice(from, tally, addresses, mask);
+    update_cost(from, tally, addresses, mask);
     tally->repeats++;
     if (traffic_space(tally->rule.traffic) == IR_GLOBAL) {
         trace_global_lanes(from, site, addresses, allocations);

@@ -3,8 +3,8 @@
 
 #define TRAFFIC_INLINE static inline __attribute__((always_inline))
 
-void traffic_reprice(const struct requester *from, struct tally *tally,
-                     const struct pattern *pattern, uint64_t address, uint64_t key);
+void traffic_update_cost(const struct requester *from, struct tally *tally,
+                         const struct pattern *pattern, uint64_t address, uint64_t key);
 struct footprint_chunk *traffic_add_chunk(struct meter *meter, struct footprint *allocation,
                                           uint64_t index);
 void traffic_trace_local(const struct requester *from, uint32_t site, const struct pattern *pattern,
@@ -21,7 +21,7 @@ TRAFFIC_INLINE struct tally *traffic_count(const struct requester *from, uint32_
     uint64_t key = pattern->version | (address & phase_bits);
 
     if (__builtin_expect(tally->key != key, false))
-        traffic_reprice(from, tally, pattern, address, key);
+        traffic_update_cost(from, tally, pattern, address, key);
     tally->repeats++;
     return tally;
 }

@@ -189,8 +189,7 @@ struct change versions_change(const struct version *before, const struct version
     return change;
 }
 
-/* Traffic and instructions are traded for each other. One that goes against the whole is a price.
- */
+/* Traffic and instructions are traded for each other, so one may go against the overall verdict. */
 static bool is_outweighed(struct change change, enum metric metric, struct overall overall)
 {
     bool is_opposed = (change.verdict == VERDICT_WORSE && overall.verdict == VERDICT_BETTER) ||

@@ -192,13 +192,6 @@ bool counter_config_for_device(struct counter_config *config, CUcontext context,
            counter_config_for_chip(config, config->chip, attempt) && activity_enable(attempt);
 }
 
-void counter_config_free(struct counter_config *config)
-{
-    forget_schedule(config);
-    free(config->availability);
-    *config = (struct counter_config){0};
-}
-
 void counter_config_figures(const struct counter_config *config, const double *values,
                             struct figures *figures)
 {

@@ -30,8 +30,6 @@ bool counter_config_for_chip(struct counter_config *config, const char *chip,
 bool counter_config_for_device(struct counter_config *config, CUcontext context, int device,
                                struct attempt *attempt);
 
-void counter_config_free(struct counter_config *config);
-
 /* Turns values, in the order of `names`, into a launch's duration and all its traffic figures. */
 void counter_config_figures(const struct counter_config *config, const double *values,
                             struct figures *figures);

@@ -38,7 +38,7 @@ void prose_fix(struct text *text, const struct fix *fix)
     text_printf(text, " %% %u`", layout->phases);
 }
 
-static void word_price(struct text *advice, const struct remedy *remedy)
+static void word_occupancy_cost(struct text *advice, const struct remedy *remedy)
 {
     if (remedy_costs_occupancy(remedy))
         text_printf(advice, ", but its %s leave room for %u blocks on a multiprocessor, not %u",
@@ -63,7 +63,7 @@ static void word_remedies(struct text *advice, const struct remedies *remedies)
     text_printf(advice, "%s %s wavefronts become %s", best->fix.kind == FIX_PAD ? ":" : ". Then",
                 units_short_count((double)best->fix.wavefronts_before).text,
                 units_short_count((double)best->fix.wavefronts_after).text);
-    word_price(advice, best);
+    word_occupancy_cost(advice, best);
     if (best->fix.kind == FIX_PAD)
         return;
     if (remedies->count == 1) {
@@ -72,7 +72,7 @@ static void word_remedies(struct text *advice, const struct remedies *remedies)
     }
     text_printf(advice, " A pad of %d B leaves %s", other->fix.layout.pad_bytes,
                 units_short_count((double)other->fix.wavefronts_after).text);
-    word_price(advice, other);
+    word_occupancy_cost(advice, other);
 }
 
 /* A finding is about one array, so the count after its fix still holds the others' conflicts. */
