@@ -67,7 +67,7 @@ if(SKBUILD)
                     OUTPUT_VARIABLE wheels OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 endif()
 add_library(dep::cuda_headers INTERFACE IMPORTED GLOBAL)
-foreach(header cuda.h cupti.h)
+foreach(header cuda.h cupti.h nvtx3/nvToolsExt.h)
     find_path(${header}_INCLUDE ${header} HINTS ${wheels} ${toolkit} PATH_SUFFIXES include
               targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include targets/sbsa-linux/include
               extras/CUPTI/include)

@@ -140,8 +140,10 @@ class Case(unittest.TestCase):
     def record(self, *command, flags=(), **options):
         return self.warpstat("run", "-o", self.profile, *flags, "--", *command, **options)
 
-    def simulate(self, *command, flags=(), **options):
-        return self.record(*command, flags=("--simulate", *flags), **options)
+    def simulate(self, *command, flags=(), env=None, **options):
+        """The loader need not know where the toolkit's runtime is."""
+        env = {"LD_LIBRARY_PATH": str(TOOLKIT / "lib64"), **(env or {})}
+        return self.record(*command, flags=("--simulate", *flags), env=env, **options)
 
     def on_double(self, *command, behaviours=(), flags=(), env=None, **options):
         return self.record(

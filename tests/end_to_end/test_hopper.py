@@ -16,7 +16,6 @@ class Results(harness.Case):
         done = self.simulate(
             program(source, arch),
             flags=[f"--arch=sm_{arch.rstrip('a')}"],
-            env={"LD_LIBRARY_PATH": str(harness.TOOLKIT / "lib64")},
         )
         self.assertEqual(done.stdout.splitlines(), [f"{part} ok" for part in parts])
 
@@ -43,7 +42,6 @@ class Results(harness.Case):
         done = self.simulate(
             program("tensor_memory.cu", "100a"),
             flags=["--arch=sm_100"],
-            env={"LD_LIBRARY_PATH": str(harness.TOOLKIT / "lib64")},
             status=1,
         )
         self.assertIn("does not support tensor memory", done.stderr)

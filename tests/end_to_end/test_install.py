@@ -67,7 +67,7 @@ class Installation(harness.Case):
         self.assertIn("MIT", (self.prefix / "share/doc/warpstat/LICENSE").read_text())
         libraries = {str(path.relative_to(self.prefix)) for path in self.prefix.rglob("*.so*")}
         self.assertEqual(
-            libraries - {"lib/warpstat/libelf.so.1"},
+            libraries - {"lib/warpstat/libelf.so.1", "lib/warpstat/libutf8proc.so.3"},
             {
                 "lib/warpstat/libwarpstat.so",
                 "lib/warpstat/libwarpstat-collector.so",

@@ -14,10 +14,7 @@ def without_ptx(source, *flags, arch=90):
 
 class Case(harness.Case):
     def simulated(self, *command, flags=(), **options):
-        libraries = {"LD_LIBRARY_PATH": str(harness.TOOLKIT / "lib64"), **options.pop("env", {})}
-        self.done = self.simulate(
-            *command, flags=("--arch=sm_90", *flags), env=libraries, **options
-        )
+        self.done = self.simulate(*command, flags=("--arch=sm_90", *flags), **options)
         return self.report()
 
     def denied(self, *command, behaviours=()):

@@ -14,7 +14,7 @@ class RealKernels(harness.Case):
         # PTX alone, since ptxas would add nothing here but time.
         code = f"-gencode=arch=compute_{arch},code=compute_{arch}"
         program = harness.nvcc(harness.PROGRAMS / "ptx" / name, code, "-cudart", RUNTIME)
-        done = self.simulate(program, env={"LD_LIBRARY_PATH": str(harness.TOOLKIT / "lib64")})
+        done = self.simulate(program)
         self.assertEqual(done.stdout.splitlines(), [f"{part} ok" for part in parts])
 
     def test_thrust_and_cub(self):

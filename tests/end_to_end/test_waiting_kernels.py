@@ -8,7 +8,7 @@ LAUNCH_TIMEOUT = 702
 
 class WaitingKernels(harness.Case):
     def play(self, writer, deadline="10m"):
-        program = harness.nvcc_for_double(SOURCE, "-lineinfo")
+        program = harness.nvcc_for_double(SOURCE, "-lineinfo", "-lpthread")
         return self.simulate(program, writer, flags=["--deadline", deadline])
 
     def test_each_kind_of_writer_ends_the_wait(self):
