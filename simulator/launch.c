@@ -130,6 +130,7 @@ static bool open_traffic(struct run *run)
         .resident_blocks = MAX(resident_blocks / run->cluster_blocks, 1),
         .l2_bytes = launch->l2_bytes ?: BOUNDLESS_L2_BYTES,
         .rules = calloc(executable->sites.count + 1, sizeof *run->traffic.rules),
+        .is_ignored = calloc(executable->sites.count + 1, sizeof(bool)),
         .site_count = executable->sites.count,
         .cost_of = executable->steps.cost_of,
         .sample = run->sample.blocks ? &run->sample : NULL,
@@ -139,9 +140,15 @@ static bool open_traffic(struct run *run)
         .has_cursor = executable->ir.needs.has_cursor,
         .has_queue = executable->ir.needs.has_queue,
     };
-    for (size_t site = 0; run->traffic.rules && site < executable->sites.count; site++)
-        run->traffic.rules[site] = executable->sites.items[site].rule;
-    return run->traffic.rules && traffic_open(&run->traffic);
+    if (!run->traffic.rules || !run->traffic.is_ignored)
+        return false;
+    for (size_t i = 0; i < executable->sites.count; i++) {
+        const struct site *site = &executable->sites.items[i];
+
+        run->traffic.rules[i] = site->rule;
+        run->traffic.is_ignored[i] = launch->ignores_data && ir_follows_data(site->variation);
+    }
+    return traffic_open(&run->traffic);
 }
 
 static bool has_erratic_site(const struct executable *executable)

@@ -165,7 +165,8 @@ bool sim_kernel_needs(struct sim_kernel *kernel, struct sim_needs *needs, struct
     if (executable) {
         const struct ir_needs *found = &executable->ir.needs;
 
-        *needs = (struct sim_needs){found->parameter_mask, found->reads_device, found->polls};
+        *needs = (struct sim_needs){found->parameter_mask, found->compared_with,
+                                    found->reads_device, found->polls};
     }
     return executable;
 }

@@ -97,6 +97,29 @@ static void find_margins(const struct run *run)
     }
 }
 
+/* The model of DRAM may take idle blocks for busy ones, but no sector is touched unrequested. */
+static void keep_within_requests(const struct sim_result *result, enum sim_traffic plain,
+                                 struct sim_estimate *footprint, struct sim_estimate *traffic)
+{
+    const struct sim_amount *bulk = result->bulk_sectors;
+    const enum sim_traffic atomic = SIM_GLOBAL_ATOMIC;
+    double likely = (double)(result->totals[plain].sectors + result->totals[atomic].sectors) +
+                    bulk[plain].value + bulk[atomic].value;
+    double least =
+        (double)(result->ranges[plain].low.sectors + result->ranges[atomic].low.sectors) +
+        bulk[plain].low + bulk[atomic].low;
+
+    double local =
+        (double)(result->totals[SIM_LOCAL_LOAD].sectors + result->totals[SIM_LOCAL_STORE].sectors);
+    uint64_t excess = footprint->bytes - MIN(footprint->bytes, sectors_to_bytes(likely));
+
+    footprint->bytes -= excess;
+    footprint->low_bytes = MIN(footprint->low_bytes, sectors_to_bytes(least));
+    traffic->bytes -= MIN(traffic->bytes, excess);
+    traffic->low_bytes =
+        MIN(traffic->low_bytes, MIN(traffic->bytes, sectors_to_bytes(least + local)));
+}
+
 /* `numbers` gets the executable's number for each of the result's sites. */
 static bool gather_sites(const struct run *run, uint32_t *numbers)
 {
@@ -113,6 +136,10 @@ static bool gather_sites(const struct run *run, uint32_t *numbers)
         const struct site *site = &run->executable->sites.items[i];
         enum sim_traffic traffic = site->rule.traffic;
 
+        if (run->traffic.is_ignored[i]) {
+            result->ranges[traffic].has_ignored |= site_has_run(&totals[i]);
+            continue;
+        }
         if (!totals[i].counts.requests) {
             result->bulk_sectors[traffic].value += (double)totals[i].counts.sectors;
             continue;
@@ -124,8 +151,13 @@ static bool gather_sites(const struct run *run, uint32_t *numbers)
             worsen(&result->bounds[traffic], SIM_ESTIMATE);
     }
     fits = fits && certainty_judge(run, totals);
-    if (fits && result->sampled)
+    if (fits && result->sampled) {
         find_margins(run);
+        keep_within_requests(result, SIM_GLOBAL_LOAD, &result->dram.footprint_read,
+                             &result->dram.read);
+        keep_within_requests(result, SIM_GLOBAL_STORE, &result->dram.footprint_written,
+                             &result->dram.written);
+    }
     free(totals);
     return fits;
 }
@@ -150,6 +182,15 @@ static enum sim_bound coverage_bound(const struct run *run, enum ir_space space)
     return result->sampled || run->executable->assumes_zeros ? SIM_ESTIMATE : SIM_EXACT;
 }
 
+/* A layout is tested on all of an array's accesses, or not at all. */
+static bool has_ignored_shared(const struct sim_result *result)
+{
+    for (unsigned traffic = 0; traffic < SIM_TRAFFIC_COUNT; traffic++)
+        if (traffic_space(traffic) == IR_SHARED && result->ranges[traffic].has_ignored)
+            return true;
+    return false;
+}
+
 bool results_gather(struct run *run)
 {
     struct sim_result *result = run->result;
@@ -158,6 +199,7 @@ bool results_gather(struct run *run)
     result->uses_tensor_memory = run->executable->uses_tensor_memory;
     result->sampled = result->blocks_run < result->blocks;
     result->has_queue = result->sampled && run->traffic.has_queue;
+    result->follows_atomics = run->executable->ir.needs.reads_atomics;
     result->read_stale_data =
         run->executable->ir.needs.skips_global_writes && worker_reread_a_page(run->workers);
     work_total(run, result->work);
@@ -176,7 +218,8 @@ bool results_gather(struct run *run)
 
     uint32_t *numbers = calloc(run->executable->sites.count + 1, sizeof *numbers);
     bool fits = numbers && gather_sites(run, numbers) &&
-                layouts_test(&run->traffic, numbers, run->launch->block[0], result);
+                (has_ignored_shared(result) ||
+                 layouts_test(&run->traffic, numbers, run->launch->block[0], result));
 
     free(numbers);
     if (!fits)

@@ -118,11 +118,25 @@ const struct sim_kernel_info *sim_kernel_info(const struct sim_kernel *kernel);
 /* False, naming it, if the kernel holds something that would end a launch that reached it. */
 bool sim_kernel_can_run(struct sim_kernel *kernel, bool addresses_only, struct error *why);
 
+/* Addresses that agree modulo this fall on sectors, lines and banks alike. */
+#define SIM_ALIGNMENT_BYTES 128
+
+/* A bit for each 8-byte word of a kernel's parameters. Words that lie 512 bytes apart share one. */
+typedef uint64_t sim_word_set;
+#define SIM_WORD_BITS 64
+
+static inline sim_word_set sim_word_at(uint32_t offset)
+{
+    return 1ULL << offset / sizeof(uint64_t) % SIM_WORD_BITS;
+}
+
 /* What a kernel's traffic depends on, beside its launch's shape. */
 struct sim_needs {
     const uint8_t *parameter_mask; /* the module's: 0xff for each byte that matters */
-    bool reads_device;             /* global or constant memory */
-    bool polls;                    /* it may wait in a loop for someone to write global memory */
+    const sim_word_set
+        *compared_with; /* the module's, by bit: the words that it is compared with */
+    bool reads_device;  /* global or constant memory */
+    bool polls;         /* it may wait in a loop for someone to write global memory */
 };
 
 /* False if the kernel cannot be prepared. */
@@ -173,7 +187,8 @@ struct sim_launch {
     uint64_t sample_blocks; /* run at most this many, edges included, and scale up; 0: all */
     uint64_t uneven_blocks; /* or this many, within a budget, where blocks may be unlike */
     bool addresses_only;    /* skip whatever cannot reach an address or a branch */
-    bool tests_layouts;     /* for the sites' `replay`; it takes some milliseconds */
+    bool ignores_data; /* with that: memory is not the launch's, so count nothing that follows it */
+    bool tests_layouts; /* for the sites' `replay`; it takes some milliseconds */
 
     /*
      * In warp instructions; 0: no limit. A budget implies one thread. A sample starts no more
@@ -268,6 +283,7 @@ struct sim_range {
     bool is_open;           /* the code lets a block differ in ways that others give no sign of */
     bool may_hide_requests; /* and in whether it makes them, not only in their addresses */
     bool depends_on_data;   /* so a launch with the same arguments may differ too */
+    bool has_ignored;       /* requests, under `ignores_data`; the model of DRAM still saw them */
     bool may_conflict;      /* false if no block of any such launch can have a bank conflict */
 };
 
@@ -359,6 +375,7 @@ struct sim_result {
     bool sampled;
     bool was_cut_short;   /* a block did not end within the budget and the overdraft */
     bool has_queue;       /* its blocks draw work from a counter, so a sample is not scaled */
+    bool follows_atomics; /* so what depends on data may depend on the order of the warps too */
     bool read_stale_data; /* it read memory that a write which it only counted would have changed */
     bool is_ptx; /* which lacks spills, and has other shared accesses than ptxas makes of it */
     struct sim_counts totals[SIM_TRAFFIC_COUNT]; /* the sites' sums */

@@ -176,6 +176,20 @@ static struct floor find_floor(const struct machine *machine, const struct figur
     return floor;
 }
 
+static enum cause why_floor_may_be_higher(const struct figures *figures)
+{
+    static const enum metric inputs[] = {METRIC_L1_WAVEFRONTS, METRIC_WARP_INSTRUCTIONS,
+                                         METRIC_DRAM_READ_BYTES, METRIC_DRAM_WRITE_BYTES};
+
+    for (size_t i = 0; i < COUNT_OF(inputs); i++) {
+        struct figure input = figures->of[inputs[i]];
+
+        if (input.bound == BOUND_AT_LEAST || cause_may_hide_work(input.cause))
+            return input.cause;
+    }
+    return CAUSE_NONE;
+}
+
 void floor_derive(struct figures *figures, struct launches *launches)
 {
     struct figure *of = figures->of, duration = of[METRIC_DURATION_NS];
@@ -192,8 +206,7 @@ void floor_derive(struct figures *figures, struct launches *launches)
     launches->floor = find_floor(&machine, figures, launches);
     of[METRIC_FLOOR_NS] =
         figure_bounded(floor_ns(&launches->floor), SOURCE_SIMULATED, BOUND_AT_LEAST);
-    if (of[METRIC_L1_WAVEFRONTS].bound == BOUND_AT_LEAST)
-        of[METRIC_FLOOR_NS].cause = of[METRIC_L1_WAVEFRONTS].cause;
+    of[METRIC_FLOOR_NS].cause = why_floor_may_be_higher(figures);
     if (figure_known(duration) && duration.value > 0)
         of[METRIC_FLOOR_PERCENT_OF_DURATION] = figure_bounded(
             100 * of[METRIC_FLOOR_NS].value / duration.value, SOURCE_SIMULATED, BOUND_ESTIMATE);

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define UNLIKE_SHARE 0.01
+
 /* A number for first launches, and one for later ones. */
 struct split {
     double first, later;
@@ -93,11 +95,11 @@ static const struct sums *or_empty(const struct sums *sums)
     return sums ? sums : &empty;
 }
 
+/* On a GPU. The simulator's cache always starts empty. */
 static bool warms_up(enum metric metric)
 {
     return metric == METRIC_DURATION_NS || metric == METRIC_DRAM_READ_BYTES ||
-           metric == METRIC_DRAM_WRITE_BYTES || metric == METRIC_DRAM_BYTES_LOW ||
-           metric == METRIC_DRAM_BYTES_HIGH;
+           metric == METRIC_DRAM_WRITE_BYTES;
 }
 
 /* The part of all launches that are first launches, given how many of each kind were sampled. */
@@ -122,7 +124,7 @@ static struct figure weighted_mean(const struct means *means, enum metric metric
         return means_are_cold(means) || !later.cause ? first : later;
     if (!figure_known(later))
         return first;
-    if (!figure_known(first) || warms_up(metric))
+    if (!figure_known(first) || (later.source == SOURCE_MEASURED && warms_up(metric)))
         return later;
 
     double share = first_share(
@@ -157,8 +159,12 @@ struct figure means_figure(const struct means *means, enum metric metric, uint64
     if (unsampled_share <= 0 && mean.cause == CAUSE_UNSEEN_LAUNCHES)
         mean.cause = CAUSE_NONE;
     if (unsampled_share <= 0 || !figure_known(mean) || mean.source == SOURCE_COMPILED ||
-        mean.bound == BOUND_AT_LEAST || metric == METRIC_DURATION_NS)
+        metric == METRIC_DURATION_NS)
         return mean;
+    if (mean.bound == BOUND_AT_LEAST) {
+        mean.value -= extremes ? unsampled_share * fdim(mean.value, extremes->least[metric]) : 0;
+        return mean;
+    }
     if (extremes && extremes->represented < (double)launches)
         figure_doubt_other_launches(&mean);
     if (mean.cause == CAUSE_UNSEEN_LAUNCHES ||
@@ -185,6 +191,15 @@ double means_launches(const struct means *means)
 bool means_are_cold(const struct means *means)
 {
     return means->sampled > 0 && means->sampled == means->sampled_cold;
+}
+
+bool means_mix_unlike_first(const struct means *means, enum metric metric)
+{
+    struct figure first = mean_of(or_empty(means->first), metric);
+    struct figure later = mean_of(or_empty(means->later), metric);
+
+    return first.source == SOURCE_SIMULATED && figure_known(later) &&
+           fabs(first.value - later.value) > UNLIKE_SHARE * later.value;
 }
 
 void means_free(struct means *means)

@@ -41,4 +41,6 @@ double means_share(const struct means *means, const struct sample_row *sample, u
 double means_launches(const struct means *means);
 bool means_are_cold(const struct means *means);
 
+/* Whether the mean takes in first launches whose figure is unlike the later ones'. */
+bool means_mix_unlike_first(const struct means *means, enum metric metric);
 void means_free(struct means *means);

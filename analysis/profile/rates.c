@@ -19,7 +19,7 @@ struct figure dram_bytes(const struct figures *figures)
     return sum;
 }
 
-/* Bytes are a mean, so their time is a mean too: of first launches, or of the later ones. */
+/* Bytes are a mean, so their time is a mean too: of first launches, later ones, or all. */
 static struct figure mean_duration(const struct launches *launches, struct figure otherwise)
 {
     struct spread alike = {0};
@@ -31,7 +31,7 @@ static struct figure mean_duration(const struct launches *launches, struct figur
         alike.launches += spread->launches;
         alike.total_ns += spread->total_ns;
     }
-    if (alike.launches == 0)
+    if (alike.launches == 0 || launches->mixes_first)
         alike = launches->traced;
     if (alike.launches == 0)
         return otherwise;

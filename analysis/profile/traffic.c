@@ -181,7 +181,7 @@ static void count_from_sites(const struct traffic *traffic, struct figures *simu
 
     for (size_t i = 0; i < COUNT_OF(other_accesses); i++) {
         if (traffic->sites.count == 0 || !figure_known(like) ||
-            figure_known(of[other_accesses[i].conflicts]))
+            figure_known(of[other_accesses[i].conflicts]) || of[other_accesses[i].wavefronts].cause)
             continue;
 
         struct site_sums total = sum_sites(traffic, other_accesses[i].kind);
@@ -255,6 +255,8 @@ static void apply_samples(const struct traffic *traffic, struct arena *arena,
             means_figure(&traffic->measured, METRIC_SHARED_LOAD_CONFLICTS, traffic->launches).cause;
     launches->sampled = whole(means_launches(chosen));
     launches->sampled_cold = means_are_cold(chosen);
+    launches->mixes_first = means_mix_unlike_first(chosen, METRIC_DRAM_READ_BYTES) ||
+                            means_mix_unlike_first(chosen, METRIC_DRAM_WRITE_BYTES);
     launches->simulation = traffic->simulation;
     launches->skipped_blocks = skipped_blocks(launches, &simulated);
 }

@@ -41,9 +41,10 @@ struct launches {
     struct rank_times *ranks; /* in order; none outside a parallel job */
     size_t rank_count;
 
-    uint64_t sampled;          /* how many launches the traffic figures are the mean of */
-    bool sampled_cold;         /* they are first launches, since no later one was sampled */
-    bool skipped_blocks;       /* the simulator ran only some blocks of them */
+    uint64_t sampled;    /* how many launches the traffic figures are the mean of */
+    bool sampled_cold;   /* they are first launches, since no later one was sampled */
+    bool mixes_first;    /* its DRAM bytes are a mean of first launches and of others unlike them */
+    bool skipped_blocks; /* the simulator ran only some blocks of them */
     enum cause counters_cause; /* why the counters gave no figures, where a sample says */
     /* Of the simulated sample that ran the most blocks; PTX if that is what any of them ran. */
     struct simulation_record simulation;

@@ -43,6 +43,8 @@ static const struct {
     {METRIC_FOOTPRINT_READ_BYTES, SIM_GLOBAL_LOAD},
     {METRIC_FOOTPRINT_READ_BYTES, SIM_GLOBAL_ATOMIC},
     {METRIC_L2_READ_SECTORS, SIM_GLOBAL_LOAD},
+    {METRIC_HOST_MEMORY_BYTES, SIM_GLOBAL_LOAD},
+    {METRIC_HOST_MEMORY_BYTES, SIM_GLOBAL_STORE},
     {METRIC_DRAM_WRITE_BYTES, SIM_GLOBAL_STORE},
     {METRIC_DRAM_WRITE_BYTES, SIM_GLOBAL_ATOMIC},
     {METRIC_FOOTPRINT_WRITE_BYTES, SIM_GLOBAL_STORE},
@@ -185,13 +187,13 @@ static struct figure distinct_bytes(const struct sim_result *result, bool is_ope
 static struct figure footprint(const struct sim_result *result, struct figure distinct,
                                struct sim_estimate bytes)
 {
-    bool follows_data = result->ranges[SIM_GLOBAL_LOAD].depends_on_data ||
-                        result->ranges[SIM_GLOBAL_STORE].depends_on_data ||
-                        result->ranges[SIM_GLOBAL_ATOMIC].depends_on_data;
+    bool may_stray = result->ranges[SIM_GLOBAL_LOAD].depends_on_data ||
+                     result->ranges[SIM_GLOBAL_STORE].depends_on_data ||
+                     result->ranges[SIM_GLOBAL_ATOMIC].depends_on_data;
     bool is_plain_sample =
         result->sampled && (!distinct.cause || distinct.cause == CAUSE_SAMPLED_BLOCKS);
 
-    if (is_plain_sample && bytes.high_bytes == 0 && !follows_data)
+    if (is_plain_sample && bytes.high_bytes == 0 && !may_stray)
         return figure_exact(0, SOURCE_SIMULATED);
     return with_estimate(distinct, bytes);
 }
@@ -330,21 +332,62 @@ struct site_record *simulation_sites(const struct sim_result *result, struct are
     return sites;
 }
 
-void simulation_doubt_other_launches(const struct sim_result *result, struct figures *figures)
+/* Whether the figure would change with what is in device memory. The totals of shared aside. */
+static bool follows_data(const struct sim_result *result, enum metric metric)
 {
+    bool follows = simulation_work_follows_data(result, metric);
+
     for (size_t i = 0; i < COUNT_OF(counted); i++) {
         const struct sim_range *range = &result->ranges[counted[i].traffic];
         bool is_conflicts = counted[i].offset == offsetof(struct sim_counts, conflicts);
 
-        if (range->depends_on_data && (range->may_conflict || !is_conflicts))
-            figure_doubt_other_launches(&figures->of[counted[i].metric]);
+        follows |= counted[i].metric == metric && range->depends_on_data &&
+                   (range->may_conflict || !is_conflicts);
+    }
+    for (size_t i = 0; i < COUNT_OF(followers); i++)
+        follows |=
+            followers[i].metric == metric && result->ranges[followers[i].traffic].depends_on_data;
+    return follows;
+}
+
+void simulation_doubt_other_launches(const struct sim_result *result, struct figures *figures)
+{
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        struct figure *figure = &figures->of[metric];
+
+        if (!follows_data(result, metric))
+            continue;
+        if (result->follows_atomics && figure->bound == BOUND_EXACT)
+            figure->bound = BOUND_ESTIMATE;
+        figure_doubt_other_launches(figure);
     }
     figures_total_shared(figures);
+}
+
+/* Of requests that data decided on, the model of DRAM has seen the wrong ones. */
+static bool is_spoilt(const struct sim_result *result, enum metric metric)
+{
     for (size_t i = 0; i < COUNT_OF(followers); i++)
-        if (result->ranges[followers[i].traffic].depends_on_data)
-            figure_doubt_other_launches(&figures->of[followers[i].metric]);
-    for (enum sim_traffic traffic = 0; traffic < SIM_TRAFFIC_COUNT; traffic++)
-        if (result->ranges[traffic].depends_on_data)
-            figure_doubt_other_launches(&figures->of[METRIC_L1_WAVEFRONTS]);
-    simulation_doubt_other_work(result, figures);
+        if (followers[i].metric == metric && metric_table[metric].unit == UNIT_BYTES &&
+            result->ranges[followers[i].traffic].has_ignored)
+            return true;
+    return false;
+}
+
+void simulation_leave_out_data(const struct sim_result *result, struct figures *figures)
+{
+    struct figure *of = figures->of;
+
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        double least = figure_has_range(of[metric]) ? of[metric].low : of[metric].value;
+
+        if (figure_known(of[metric]) && follows_data(result, metric))
+            of[metric] = (struct figure){is_spoilt(result, metric) ? 0 : least, SOURCE_SIMULATED,
+                                         BOUND_AT_LEAST, CAUSE_SHADOW_NEEDS_DATA};
+    }
+    figures_total_shared(figures);
+    of[METRIC_DRAM_BYTES_LOW] = of[METRIC_DRAM_BYTES_HIGH] = (struct figure){0};
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (of[metric].cause == CAUSE_SHADOW_NEEDS_DATA && of[metric].value == 0)
+            of[metric] = figure_missing(CAUSE_SHADOW_NEEDS_DATA);
 }

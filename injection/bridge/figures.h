@@ -17,3 +17,5 @@ struct site_record *simulation_sites(const struct sim_result *result, struct are
 
 /* Marks the figures that a launch with the same arguments and other data need not repeat. */
 void simulation_doubt_other_launches(const struct sim_result *result, struct figures *figures);
+/* For a launch under `ignores_data`: makes lower bounds of the figures that depend on data. */
+void simulation_leave_out_data(const struct sim_result *result, struct figures *figures);

@@ -130,9 +130,13 @@ void simulation_work(const struct sim_result *result, enum cause sampled, struct
     of[METRIC_L2_WRITE_SECTORS] = modelled_figure(writes, of[METRIC_GLOBAL_STORE_SECTORS]);
 }
 
-void simulation_doubt_other_work(const struct sim_result *result, struct figures *figures)
+bool simulation_work_follows_data(const struct sim_result *result, enum metric metric)
 {
+    bool follows = false;
+
     for (size_t i = 0; i < COUNT_OF(pipes); i++)
-        if (result->work[pipes[i].kind].depends_on_data)
-            figure_doubt_other_launches(&figures->of[pipes[i].metric]);
+        follows |= pipes[i].metric == metric && result->work[pipes[i].kind].depends_on_data;
+    for (enum sim_traffic traffic = 0; traffic < SIM_TRAFFIC_COUNT; traffic++)
+        follows |= metric == METRIC_L1_WAVEFRONTS && result->ranges[traffic].depends_on_data;
+    return follows;
 }

@@ -8,5 +8,5 @@ enum cause simulation_why_partial(const struct sim_result *result);
 
 /* Sets the metrics of work.def. Those of traffic.def must be set already. */
 void simulation_work(const struct sim_result *result, enum cause sampled, struct figures *figures);
-/* Marks the instruction counts that depend on data. */
-void simulation_doubt_other_work(const struct sim_result *result, struct figures *figures);
+/* Whether it is an instruction count, or L1's, and would change with what is in device memory. */
+bool simulation_work_follows_data(const struct sim_result *result, enum metric metric);

@@ -9,6 +9,7 @@
 #include "injection/collector/launch/nodes.h"
 #include "injection/collector/launch/window.h"
 #include "injection/collector/sampling/gate.h"
+#include "injection/collector/sampling/graphs.h"
 #include "injection/collector/sampling/policy.h"
 #include "injection/collector/sampling/targets.h"
 #include "injection/collector/trace/drain.h"
@@ -32,24 +33,39 @@ static CUresult result_of(const CUpti_CallbackData *data)
     return *(const CUresult *)data->functionReturnValue;
 }
 
+/* The parameters of every call that begins a capture start with its stream. */
 static void on_begin_capture(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     (void)id;
-    if (data->callbackSite == CUPTI_API_ENTER)
+    if (data->callbackSite == CUPTI_API_ENTER) {
         gate_capture_begin();
-    else if (result_of(data) != CUDA_SUCCESS)
+    } else if (result_of(data) != CUDA_SUCCESS) {
         gate_capture_end();
+    } else {
+        gate_lock();
+        graphs_begin_capture(*(const CUstream *)data->functionParams);
+        gate_unlock();
+    }
 }
 
 /* Some failures end the capture too. In doubt it counts as open, which only costs samples. */
 static void on_end_capture(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
+    const cuStreamEndCapture_params *call = data->functionParams;
+
     (void)id;
-    if (data->callbackSite == CUPTI_API_EXIT &&
-        (result_of(data) == CUDA_SUCCESS ||
-         result_of(data) == CUDA_ERROR_STREAM_CAPTURE_INVALIDATED ||
-         result_of(data) == CUDA_ERROR_STREAM_CAPTURE_UNJOINED))
-        gate_capture_end();
+    if (data->callbackSite == CUPTI_API_ENTER ||
+        (result_of(data) != CUDA_SUCCESS &&
+         result_of(data) != CUDA_ERROR_STREAM_CAPTURE_INVALIDATED &&
+         result_of(data) != CUDA_ERROR_STREAM_CAPTURE_UNJOINED))
+        return;
+
+    bool has_graph = result_of(data) == CUDA_SUCCESS && call->phGraph && !policy_refusal();
+
+    gate_lock();
+    graphs_end_capture(call->hStream, has_graph ? *call->phGraph : NULL);
+    gate_unlock();
+    gate_capture_end();
 }
 
 static void on_switch(CUpti_CallbackId id, const CUpti_CallbackData *data)
@@ -90,16 +106,6 @@ static api_handler *const api_handlers[CUPTI_DRIVER_TRACE_CBID_SIZE] = {
     [CUPTI_DRIVER_TRACE_CBID_cuLaunchCooperativeKernel_ptsz] = launches_on_launch,
     [CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch] = launches_on_launch,
     [CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz] = launches_on_launch,
-    [CUPTI_DRIVER_TRACE_CBID_cuGraphAddKernelNode] = nodes_on_call,
-    [CUPTI_DRIVER_TRACE_CBID_cuGraphAddKernelNode_v2] = nodes_on_call,
-    [CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeSetParams] = nodes_on_call,
-    [CUPTI_DRIVER_TRACE_CBID_cuGraphKernelNodeSetParams_v2] = nodes_on_call,
-    [CUPTI_DRIVER_TRACE_CBID_cuGraphExecKernelNodeSetParams] = nodes_on_call,
-    [CUPTI_DRIVER_TRACE_CBID_cuGraphExecKernelNodeSetParams_v2] = nodes_on_call,
-    [CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode] = nodes_on_call,
-    [CUPTI_DRIVER_TRACE_CBID_cuGraphAddNode_v2] = nodes_on_call,
-    [CUPTI_DRIVER_TRACE_CBID_cuGraphNodeSetParams] = nodes_on_call,
-    [CUPTI_DRIVER_TRACE_CBID_cuGraphExecNodeSetParams] = nodes_on_call,
     [CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize] = on_wait,
     [CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize_v2] = on_wait,
     [CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize] = on_wait,
@@ -136,6 +142,7 @@ static void on_api(CUpti_CallbackId id, const CUpti_CallbackData *data)
 
     loads_on_call(id, data, !policy_refusal());
     memory_calls_on_call(id, data);
+    nodes_on_call(id, data);
     if (handler)
         handler(id, data);
 }
@@ -202,7 +209,8 @@ bool callbacks_subscribe(struct attempt *attempt)
                  CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING))
         return false;
     for (CUpti_CallbackId id = 0; id < COUNT_OF(api_handlers); id++)
-        if (api_handlers[id] || loads_wants(id) || (memory_calls_wants(id) && !policy_refusal()))
+        if (api_handlers[id] || loads_wants(id) ||
+            ((memory_calls_wants(id) || nodes_wants(id)) && !policy_refusal()))
             enable_api(subscriber, id);
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR);
     cupti.cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_ERROR);

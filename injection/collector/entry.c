@@ -70,10 +70,12 @@ static void drain(bool ending)
 {
     if (collector.tracing)
         drain_records(ending);
-    if (ending)
+    if (ending) {
+        weights_update(); /* which tells the nodes that ran */
         background_finish();
-    else
+    } else {
         background_collect();
+    }
     weights_update();
 }
 

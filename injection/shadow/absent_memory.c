@@ -1,5 +1,7 @@
 #include "injection/shadow/absent_memory.h"
 
+#include <string.h>
+
 #include "injection/shadow/budget.h"
 
 /* Variables lie above the addresses of any GPU. The high bits number them. */
@@ -35,6 +37,13 @@ static bool refuse_read(void *context, uint64_t address, void *into, size_t byte
     return false;
 }
 
+static bool read_zeros(void *context, uint64_t address, void *into, size_t bytes)
+{
+    (void)context, (void)address;
+    memset(into, 0, bytes);
+    return true;
+}
+
 static bool is_pinned(void *context, uint64_t base)
 {
     const struct snapshot *snapshot = context;
@@ -45,10 +54,12 @@ static bool is_pinned(void *context, uint64_t base)
     return false;
 }
 
-struct sim_memory *absent_memory_open(const struct snapshot *snapshot, struct sim_module *module)
+struct sim_memory *absent_memory_open(const struct snapshot *snapshot, struct sim_module *module,
+                                      bool reads_zeros)
 {
     for (size_t i = 0; i < sim_module_variable_count(module); i++)
         sim_module_place_variable(module, i, VARIABLES_START + i * WINDOW_BYTES);
-    return sim_memory_create_on_demand(&(struct sim_memory_source){
-        locate, refuse_read, (void *)snapshot, SHADOW_MEMORY_LIMIT_BYTES, is_pinned});
+    return sim_memory_create_on_demand(
+        &(struct sim_memory_source){locate, reads_zeros ? read_zeros : refuse_read,
+                                    (void *)snapshot, SHADOW_MEMORY_LIMIT_BYTES, is_pinned});
 }

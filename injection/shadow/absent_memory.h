@@ -3,5 +3,9 @@
 
 #include "injection/shadow/snapshot.h"
 
-/* Also gives the module's variables addresses. Borrows the snapshot. NULL when memory runs out. */
-struct sim_memory *absent_memory_open(const struct snapshot *snapshot, struct sim_module *module);
+/*
+ * Reading it fails, or gives zeros. Also gives the module's variables addresses. Borrows the
+ * snapshot. NULL when memory runs out.
+ */
+struct sim_memory *absent_memory_open(const struct snapshot *snapshot, struct sim_module *module,
+                                      bool reads_zeros);

@@ -18,3 +18,6 @@ void allocations_remove(uint64_t address);
 
 /* False if no known allocation holds the address. */
 bool allocations_find(uint64_t address, struct seen_allocation *found);
+
+/* For every pointer of every launch, so it takes a lock only near pinned memory. */
+bool allocations_is_pinned(uint64_t address);

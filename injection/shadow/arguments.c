@@ -6,10 +6,12 @@
 #include "injection/shadow/allocations.h"
 
 /* The lowest bits give a pointer's alignment, and the highest are zero only for null. */
-#define POINTER_BITS 0xffffff000000007fULL
+#define POINTER_BITS (0xffffff0000000000ULL | (SIM_ALIGNMENT_BYTES - 1))
+/* Each pointer is checked for equality with this many of the first. */
+#define MATCHED_POINTERS 16
 
 /* NULL unless the call passes one buffer with all the arguments. */
-static const uint8_t *find_buffer(void *const *extra, const struct sim_kernel_info *kernel)
+static COLD const uint8_t *find_buffer(void *const *extra, const struct sim_kernel_info *kernel)
 {
     const struct sim_parameter *last = &kernel->parameters[kernel->parameter_count - 1];
     const void *buffer = NULL;
@@ -79,14 +81,42 @@ static inline uint64_t read_field(const struct launch_call *call,
     return argument ? read_word(argument + field->offset, field->bytes) : 0;
 }
 
+/* The end of a range may lie just past its allocation. */
+static bool is_pointer(uint64_t word)
+{
+    struct seen_allocation allocation;
+
+    return allocations_find(word, &allocation) || allocations_find(word - 1, &allocation);
+}
+
+static sim_word_set word_of(const struct sim_kernel_info *kernel, const struct key_field *field)
+{
+    return sim_word_at(kernel->parameters[field->parameter].offset + field->offset);
+}
+
+static void mark_compared(struct key_field *fields, uint32_t count,
+                          const struct sim_kernel_info *kernel, const struct sim_needs *needs)
+{
+    sim_word_set pointers = 0;
+
+    for (const struct key_field *field = fields; field < fields + count; field++)
+        pointers |= field->kind == KEY_POINTER ? word_of(kernel, field) : 0;
+    for (struct key_field *field = fields; field < fields + count; field++) {
+        sim_word_set own = word_of(kernel, field);
+
+        if (field->kind == KEY_POINTER &&
+            needs->compared_with[__builtin_ctzll(own)] & pointers & ~own)
+            field->kind = KEY_COMPARED_POINTER;
+    }
+}
+
 struct argument_key arguments_plan_key(const struct launch_call *call,
-                                       const struct sim_kernel_info *kernel, const uint8_t *mask,
-                                       struct arena *arena)
+                                       const struct sim_kernel_info *kernel,
+                                       const struct sim_needs *needs, struct arena *arena)
 {
     struct key_field *fields =
         arena_new(arena, struct key_field,
                   kernel->parameter_count + kernel->parameter_bytes / sizeof(uint64_t));
-    struct seen_allocation allocation;
     uint32_t count = 0;
 
     for (uint32_t i = 0; fields && i < kernel->parameter_count; i++) {
@@ -96,14 +126,18 @@ struct argument_key arguments_plan_key(const struct launch_call *call,
             struct key_field field = {0, i, offset,
                                       MIN(parameter->bytes - offset, sizeof(uint64_t))};
 
-            field.mask = read_word(mask + parameter->offset + offset, field.bytes);
+            field.mask = read_word(needs->parameter_mask + parameter->offset + offset, field.bytes);
             if (field.mask && field.bytes == sizeof(uint64_t) &&
-                allocations_find(read_field(call, kernel, &field), &allocation))
+                is_pointer(read_field(call, kernel, &field))) {
+                field.kind = KEY_POINTER;
                 field.mask &= POINTER_BITS;
+            }
             if (field.mask)
                 fields[count++] = field;
         }
     }
+    if (fields)
+        mark_compared(fields, count, kernel, needs);
     return (struct argument_key){fields, count};
 }
 
@@ -113,30 +147,30 @@ static inline uint64_t mix(uint64_t hash, uint64_t word)
     return hash << 32 | hash >> 32;
 }
 
-static COLD uint64_t hash_packed(const struct launch_call *call,
-                                 const struct sim_kernel_info *kernel,
-                                 const struct argument_key *key)
-{
-    uint64_t hash = 0;
-
-    for (uint32_t i = 0; i < key->field_count; i++)
-        hash = mix(hash, read_field(call, kernel, &key->fields[i]) & key->fields[i].mask);
-    return hash;
-}
-
 uint64_t arguments_hash(const struct launch_call *call, const struct sim_kernel_info *kernel,
                         const struct argument_key *key)
 {
     const struct key_field *end = key->fields + key->field_count;
-    uint64_t hash = 0;
+    uint64_t hash = 0, pointers[MATCHED_POINTERS], last_compared = 0;
+    unsigned pointer_count = 0;
 
-    if (!call->parameters)
-        return hash_packed(call, kernel, key);
     for (const struct key_field *field = key->fields; field < end; field++) {
-        const uint8_t *argument = call->parameters[field->parameter];
+        uint64_t word = read_field(call, kernel, field);
 
-        hash = mix(hash,
-                   argument ? read_word(argument + field->offset, field->bytes) & field->mask : 0);
+        hash = mix(hash, word & field->mask);
+        if (field->kind == KEY_NUMBER)
+            continue;
+        if (allocations_is_pinned(word))
+            hash = mix(hash, 1);
+        for (unsigned i = 0; i < pointer_count; i++)
+            if (pointers[i] == word)
+                hash = mix(hash, 2 + i);
+        if (pointer_count < MATCHED_POINTERS)
+            pointers[pointer_count++] = word;
+        if (field->kind == KEY_COMPARED_POINTER) {
+            hash = mix(hash, last_compared ? word - last_compared : 0);
+            last_compared = word;
+        }
     }
     return hash;
 }

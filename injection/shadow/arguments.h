@@ -16,18 +16,21 @@ struct argument_key {
     const struct key_field {
         uint64_t mask;
         uint32_t parameter;
-        uint16_t offset, bytes; /* within the parameter; at most 8 */
+        uint16_t offset; /* within the parameter */
+        uint8_t bytes;   /* at most 8 */
+        enum { KEY_NUMBER, KEY_POINTER, KEY_COMPARED_POINTER } kind : 8;
     } * fields;
     uint32_t field_count;
 };
 
 /*
- * `mask` is as in struct sim_needs. Of a word that points into an allocation in this call, only the
- * alignment is kept, and whether it is null. The fields are in the arena, which may fail.
+ * A word that points into an allocation in this call is a pointer. Of that the key keeps the
+ * alignment; whether it is null, pinned or equal to another; and its distance from those that the
+ * kernel compares it with. The fields are in the arena, which may fail.
  */
 struct argument_key arguments_plan_key(const struct launch_call *call,
-                                       const struct sim_kernel_info *kernel, const uint8_t *mask,
-                                       struct arena *arena);
+                                       const struct sim_kernel_info *kernel,
+                                       const struct sim_needs *needs, struct arena *arena);
 
 /* Equal for calls whose keys' fields are equal. */
 uint64_t arguments_hash(const struct launch_call *call, const struct sim_kernel_info *kernel,

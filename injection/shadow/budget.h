@@ -15,6 +15,8 @@
 #define SHADOW_BACKGROUND_OVERDRAFT (15 * SHADOW_LAUNCH_BUDGET)
 /* For a process. In the background, each kernel's first figure is free. */
 #define SHADOW_HELD_BUDGET (40 * SHADOW_LAUNCH_BUDGET)
+#define SHADOW_SPARE_BUDGET \
+    (SHADOW_HELD_BUDGET / 4) /* for launches that have been seen to differ */
 #define SHADOW_BACKGROUND_BUDGET (1000 * SHADOW_LAUNCH_BUDGET)
 
 /* What other work takes from those. */

@@ -46,6 +46,8 @@ static void inquire(void *argument)
                                     kernel->parameter_count * sizeof *kernel->parameters);
     inquiry->needs.parameter_mask =
         arena_copy(&inquiry->arena, inquiry->needs.parameter_mask, kernel->parameter_bytes);
+    inquiry->needs.compared_with = arena_copy(&inquiry->arena, inquiry->needs.compared_with,
+                                              SIM_WORD_BITS * sizeof(sim_word_set));
 }
 
 static void discard(void *argument)
@@ -71,8 +73,7 @@ static const struct outline *keep(const struct inquiry *inquiry, const struct la
         outline.kernel.parameters =
             arena_copy(arena, inquiry->kernel.parameters,
                        inquiry->kernel.parameter_count * sizeof(struct sim_parameter));
-        outline.key =
-            arguments_plan_key(call, &inquiry->kernel, inquiry->needs.parameter_mask, arena);
+        outline.key = arguments_plan_key(call, &inquiry->kernel, &inquiry->needs, arena);
         outline.reads_device = inquiry->needs.reads_device;
         outline.polls = inquiry->needs.polls;
     }

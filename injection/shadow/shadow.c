@@ -54,6 +54,11 @@ enum cause shadow_stopped(void)
                : CAUSE_NONE;
 }
 
+bool shadow_has_spare_budget(void)
+{
+    return shadows.held_instructions < SHADOW_SPARE_BUDGET;
+}
+
 void shadow_free(struct shadow *shadow)
 {
     if (!shadow)
@@ -108,7 +113,10 @@ static void take_result(struct shadow *shadow, const struct code *code,
     simulation_sample(result, code->kernel->executed, CAUSE_NONE, &shadow->sample);
     if (result->read_stale_data)
         doubt_figures(shadow, CAUSE_SHADOW_OVERLAP);
-    simulation_doubt_other_launches(result, &shadow->sample.figures);
+    if (shadow->lacks_data)
+        simulation_leave_out_data(result, &shadow->sample.figures);
+    else
+        simulation_doubt_other_launches(result, &shadow->sample.figures);
     if (!take_sites(shadow, result)) {
         shadow->failure = CAUSE_SHADOW_TOO_LARGE;
     } else if (code->other_target) {
@@ -273,8 +281,18 @@ struct shadow *shadow_simulate_held(struct snapshot *snapshot, CUcontext context
     return shadow; /* NOLINT(clang-analyzer-unix.Malloc): the worker frees an abandoned job */
 }
 
+static void run_without_memory(struct shadow *shadow, const struct snapshot *snapshot,
+                               const struct code *code, struct sim_launch *launch,
+                               struct sim_result *result)
+{
+    launch->memory =
+        absent_memory_open(snapshot, simulated_kernel_form(code->kernel), launch->ignores_data);
+    run(shadow, code, launch, result);
+    sim_memory_free(launch->memory);
+}
+
 struct shadow *shadow_simulate_later(const struct snapshot *snapshot, struct code_cache *cache,
-                                     int64_t deadline_ns)
+                                     bool wants_partial, int64_t deadline_ns)
 {
     struct shadow *shadow = start_shadow(snapshot);
     struct sim_result result;
@@ -289,14 +307,20 @@ struct shadow *shadow_simulate_later(const struct snapshot *snapshot, struct cod
 
     launch.deadline_ns = deadline_ns;
     launch.overdraft = SHADOW_BACKGROUND_OVERDRAFT;
-    launch.memory = absent_memory_open(snapshot, simulated_kernel_form(code.kernel));
-    run(shadow, &code, &launch, &result);
-    if (result.outcome == SIM_UNREADABLE)
+    run_without_memory(shadow, snapshot, &code, &launch, &result);
+    shadow->lacks_data = result.outcome == SIM_UNREADABLE;
+    if (shadow->lacks_data && wants_partial && !snapshot->outline->polls) {
+        sim_result_free(&result);
+        launch.ignores_data = true;
+        launch.overdraft = SHADOW_HELD_OVERDRAFT;
+        run_without_memory(shadow, snapshot, &code, &launch, &result);
+    }
+    /* What goes wrong on zeros says nothing of the kernel. */
+    if (shadow->lacks_data && (result.outcome != SIM_FINISHED || result.was_cut_short))
         shadow->failure = CAUSE_SHADOW_NEEDS_DATA;
     else
         take_result(shadow, &code, &result, NULL);
     sim_result_free(&result);
-    sim_memory_free(launch.memory);
     return shadow;
 }
 

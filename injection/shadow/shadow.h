@@ -11,6 +11,7 @@
 struct shadow {
     enum cause failure; /* why there are no figures */
     enum cause caveat;  /* of figures that were had all the same */
+    bool lacks_data;    /* it needed device memory, and had none */
     struct error detail;
     struct sample_record sample;
     uint64_t cost; /* in warp instructions */
@@ -19,6 +20,9 @@ struct shadow {
 
 /* Why no launch can be held back for simulation any more, or CAUSE_NONE. */
 enum cause shadow_stopped(void);
+
+/* Whether so little has been spent on held launches that some can go to repeats. */
+bool shadow_has_spare_budget(void);
 
 /* These three give NULL when memory runs out. */
 
@@ -31,11 +35,12 @@ struct shadow *shadow_failed(enum cause cause);
 struct shadow *shadow_simulate_held(struct snapshot *snapshot, CUcontext context);
 
 /*
- * For any time after the launch, on the thread that owns the cache. It makes no driver call, and
- * fails with CAUSE_SHADOW_NEEDS_DATA where it would have to. The deadline may be 0, for none.
+ * For any time after the launch, on the thread that owns the cache. It makes no driver call. Where
+ * it needs device memory, it fails with CAUSE_SHADOW_NEEDS_DATA, or with `wants_partial` gives that
+ * cause only to the figures that depend on it. The deadline may be 0, for none.
  */
 struct shadow *shadow_simulate_later(const struct snapshot *snapshot, struct code_cache *cache,
-                                     int64_t deadline_ns);
+                                     bool wants_partial, int64_t deadline_ns);
 
 /*
  * Stores the figures, or the cause for having none with one note for each kernel and cause.

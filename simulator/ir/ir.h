@@ -114,8 +114,14 @@ enum {
 struct ir_variation {
     /* Instructions of one region run under the same varying conditions; 0 for none. */
     uint32_t region;
+    uint32_t block;           /* in the kernel's own function; IR_NONE where that is not known */
     uint8_t control, address; /* of whether it runs, and of where an access goes */
 };
+
+static inline bool ir_follows_data(struct ir_variation variation)
+{
+    return (variation.control | variation.address) & IR_VARIES_WITH_DATA;
+}
 
 struct ir_instruction {
     enum ir_opcode opcode : 8;
@@ -226,7 +232,9 @@ struct ir_source {
 struct ir_needs {
     uint8_t *parameter_mask; /* 0xff for each byte of the parameters that they depend on */
     uint32_t parameter_bytes;
+    sim_word_set compared_with[SIM_WORD_BITS];
     bool reads_device;
+    bool reads_atomics;       /* the old values that global ones return */
     bool polls;               /* a loop may wait for a write to global memory */
     bool has_cursor;          /* an atomic hands out numbers */
     bool has_queue;           /* and does so in a loop */

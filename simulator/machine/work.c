@@ -11,13 +11,14 @@ static void settle(struct worker *worker, struct visits *visits, double sums[SIM
         const struct routine *routine = &executable->routines[i];
 
         for (size_t k = 0; k < routine->function->blocks.count; k++) {
-            const struct ir_work *work = &routine->function->blocks.items[k].work;
+            const struct ir_block *block = &routine->function->blocks.items[k];
+            bool counts = !worker->run->launch->ignores_data || !ir_follows_data(block->variation);
             struct visits *seen = &visits[routine->basic_blocks[k].number];
             double warps = (double)seen->warps;
             double lanes = warps * WARP_LANES - (double)seen->idle_lanes;
 
-            for (unsigned kind = 0; seen->warps && kind < SIM_WORK_COUNT; kind++)
-                sums[kind] += (double)work->of[kind] * (kind >= SIM_FLOPS ? lanes : warps);
+            for (unsigned kind = 0; seen->warps && counts && kind < SIM_WORK_COUNT; kind++)
+                sums[kind] += (double)block->work.of[kind] * (kind >= SIM_FLOPS ? lanes : warps);
             worker->has_visited[seen - visits] |= seen->warps > 0;
             *seen = (struct visits){0};
         }

@@ -57,6 +57,7 @@ static void note_global_read(struct ir_needs *needs, const struct ir_function *f
                              const struct ir_instruction *read, bool is_in_loop,
                              const bool *is_constant)
 {
+    needs->reads_atomics |= read->opcode == IR_ATOMIC;
     if (read->opcode == IR_LOAD) {
         needs->polls |= is_in_loop && read->flags & IR_POLLS;
     } else if (draws_ticket(function, read)) {
@@ -154,5 +155,5 @@ bool find_needs(struct ir_kernel *kernel, uint32_t parameter_bytes)
         control_flow_free(&flow);
         free(is_constant);
     }
-    return fits;
+    return fits && find_comparisons(kernel);
 }

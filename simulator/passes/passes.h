@@ -26,6 +26,9 @@ bool slice_kernel(struct ir_kernel *kernel, enum slice_goal goal);
 /* For a slice of addresses: sets the kernel's needs. */
 bool find_needs(struct ir_kernel *kernel, uint32_t parameter_bytes);
 
+/* Adds to those which parameters it compares. */
+bool find_comparisons(struct ir_kernel *kernel);
+
 /* Sets the variation of each instruction and basic block. */
 bool find_variation(struct ir_kernel *kernel);
 

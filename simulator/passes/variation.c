@@ -234,7 +234,8 @@ static void visit(struct spreader *spreader, uint32_t block, struct ir_instructi
         note_store(spreader, instruction, control.variation);
     for (unsigned i = 0; i < ir_opcodes[instruction->opcode].shaping_sources; i++)
         address |= variation_of(spreader, ir_sources(function, instruction)[i]);
-    instruction->variation = (struct ir_variation){control.region, control.variation, address};
+    instruction->variation =
+        (struct ir_variation){control.region, block, control.variation, address};
 }
 
 /* ---- Branches ---- */
@@ -281,7 +282,7 @@ static void sweep(struct spreader *spreader)
         struct control control = spreader->blocks[block];
 
         function->blocks.items[block].variation =
-            (struct ir_variation){control.region, control.variation};
+            (struct ir_variation){control.region, block, control.variation};
         for (uint32_t i = 0; i < function->blocks.items[block].instruction_count; i++)
             if (first[i].opcode != IR_NOP)
                 visit(spreader, block, &first[i]);
@@ -293,10 +294,10 @@ static void assume_any_variation(struct ir_function *function)
 {
     for (uint32_t i = 0; i < function->blocks.count; i++)
         function->blocks.items[i].variation =
-            (struct ir_variation){name_region(IR_NONE, i), IR_VARIES_ANYHOW};
+            (struct ir_variation){name_region(IR_NONE, i), IR_NONE, IR_VARIES_ANYHOW};
     array_each (instruction, &function->instructions)
         instruction->variation = (struct ir_variation){name_region(instruction->origin, IR_NONE),
-                                                       IR_VARIES_ANYHOW, IR_VARIES_ANYHOW};
+                                                       IR_NONE, IR_VARIES_ANYHOW, IR_VARIES_ANYHOW};
 }
 
 bool find_variation(struct ir_kernel *kernel)

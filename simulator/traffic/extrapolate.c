@@ -287,13 +287,15 @@ static void sum_groups(const struct extrapolation *run, struct sim_dram *dram)
           FOOTPRINT_MARGIN * outcome.footprint_written);
 }
 
-/* Accesses whose addresses were guessed may all hit, or all miss. True if that matters. */
+/* Accesses whose addresses were guessed may all hit, or all miss. True if no likely figure is left.
+ */
 static bool doubt_group(const struct extrapolation *run, size_t index, struct sim_dram *dram)
 {
+    const struct group *group = &run->movement.groups.items[index];
     struct cache_counts counts = whole_grid(run, SCENARIO_LIKELY, index);
     double sectors = run->groups[index].sectors, reads = counts.fetched + counts.refetched;
 
-    if (run->movement.groups.items[index].motion != MOTION_UNKNOWN)
+    if (group->motion != MOTION_UNKNOWN && !group->is_rough)
         return false;
     if (run->groups[index].reads) {
         widen(&dram->read, reads, sectors - reads);
@@ -303,8 +305,9 @@ static bool doubt_group(const struct extrapolation *run, size_t index, struct si
         widen(&dram->written, counts.dirtied, sectors);
         widen(&dram->footprint_written, counts.first_written, sectors - counts.first_written);
     }
-    return sectors * SECTOR_BYTES >
-           NEGLIGIBLE_SHARE * (double)(dram->read.bytes + dram->written.bytes);
+    return !group->is_rough &&
+           sectors * SECTOR_BYTES >
+               NEGLIGIBLE_SHARE * (double)(dram->read.bytes + dram->written.bytes);
 }
 
 /* Any part of the grid may be idle, and a part that the sample missed as heavy as its heaviest. */

@@ -51,6 +51,7 @@ void traffic_close(struct traffic *traffic)
     free(traffic->witnesses);
     free(traffic->sampled);
     free(traffic->rules);
+    free(traffic->is_ignored);
 }
 
 void meter_open(struct meter *meter, const struct traffic *traffic, meter_allocator *allocate,
@@ -169,6 +170,8 @@ static void keep_totals(struct meter *meter, const struct metered_block *block)
     for (size_t site = 0; site < traffic->site_count; site++) {
         enum sim_traffic kind = traffic->rules[site].traffic;
 
+        if (traffic->is_ignored[site])
+            continue;
         if (block->counts[site].requests)
             counts_add(&own->of[kind], &block->counts[site]);
         else

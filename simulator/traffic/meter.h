@@ -8,15 +8,13 @@
 #include "simulator/traffic/tally.h"
 #include "simulator/traffic/witness.h"
 
-/* Accesses that make no request, such as a texture's, have these two sites after the others. */
-enum { BULK_READS, BULK_WRITES, BULK_SITES };
-
 /* The caller fills in all but the last three. */
 struct traffic {
     uint32_t grid[3], block_warps;
     uint64_t resident_blocks; /* on the whole GPU */
     uint64_t l2_bytes;
     struct request_rule *rules; /* by site */
+    bool *is_ignored;           /* by site: its counts will be left out */
     size_t site_count;
     cost_function *cost_of;
     const struct sample *sample; /* NULL where the whole grid runs in order */

@@ -163,9 +163,9 @@ static enum motion find_motion(struct learning *learning, struct survey *survey)
 
         return is_ordered && !is_small ? MOTION_UNKNOWN : MOTION_SCATTERED;
     }
-    return strides_fit_trend(&group->strides, seen, TREND_EXTENTS * mean_extent_bytes + LINE_BYTES)
-               ? MOTION_STRIDED
-               : MOTION_UNKNOWN;
+    group->is_rough =
+        strides_fit_trend(&group->strides, seen, TREND_EXTENTS * mean_extent_bytes + LINE_BYTES);
+    return group->is_rough ? MOTION_STRIDED : MOTION_UNKNOWN;
 }
 
 static bool belong_together(const struct group *a, const struct group *b)
@@ -189,6 +189,7 @@ static bool place_site(struct learning *learning, size_t site)
     survey.group.motion = find_motion(learning, &survey);
     array_each (group, &movement->groups) {
         if (belong_together(group, &survey.group)) {
+            group->is_rough |= survey.group.is_rough;
             group->low = MIN(group->low, survey.group.low);
             group->high = MAX(group->high, survey.group.high);
             movement->group_of_site[site] = group - movement->groups.items;

@@ -18,6 +18,7 @@ enum motion {
 
 struct group {
     enum motion motion;
+    bool is_rough; /* its strides are only a trend, which blocks stray from */
     uint64_t allocation, allocation_bytes;
     uint64_t low, high; /* the places that the probes reached */
     union {

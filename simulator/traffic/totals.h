@@ -10,6 +10,12 @@ struct site_totals {
     bool in_host_memory;
 };
 
+/* A bulk copy or a texture fetch moves sectors without a request. */
+static inline bool site_has_run(const struct site_totals *totals)
+{
+    return totals->counts.requests || totals->counts.sectors;
+}
+
 /* After the last block. Fills in `dram`, and `sites` for each site. False without memory. */
 bool traffic_total(const struct traffic *traffic, struct meter *meters, size_t meter_count,
                    struct site_totals *sites, struct sim_dram *dram);

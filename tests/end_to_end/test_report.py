@@ -210,16 +210,15 @@ class Figures(ReportCase):
             made.sample(shape, "measured", duration_ns=2000)
         self.assertEqual(values(self.only())["dram_bytes_per_second"], 1e9)
 
-    def test_only_dram_warms_up(self):
+    def test_only_measured_dram_warms_up(self):
         """Of 10 launches, the first stands for itself, and four later samples for the other 9."""
         with MadeProfile(self.profile) as made:
             shape = made.launched("k()", [1000] * 10)
             for ordinal, weight, ways, dram in [(1, 3, 2, 100), (0, 1, 33, 9000), (4, 1, 6, 500)]:
                 figures = shared("load", 1000 * ways, 1000 * (ways - 1))
                 sites = [shared_load(1, ways)]
-                made.sample(
-                    shape, "simulated", ordinal, weight, sites, dram_read_bytes=dram, **figures
-                )
+                made.sample(shape, "simulated", ordinal, weight, sites, **figures)
+                made.sample(shape, "measured", ordinal, weight, dram_read_bytes=dram, **figures)
         kernel = self.only()
         self.assertEqual(values(kernel)["dram_read_bytes"], 200)
         self.assertEqual(values(kernel)["shared_conflicts"], (32_000 + 9 * 2000) / 10)
@@ -251,12 +250,13 @@ class Figures(ReportCase):
                 made.sample(shape, "simulated", **counts, shared_copy_conflicts="uncounted-access")
             self.assertIn(cell, self.words())
 
-    def test_repeats_of_the_first_launch_count_as_warm(self):
+    def test_a_simulated_first_launch_counts_like_any_other(self):
         with MadeProfile(self.profile) as made:
-            shape = made.launched("k()", [1000] * 5)
-            made.sample(shape, "simulated", 0, 4, dram_read_bytes=100)
-            made.sample(shape, "simulated", 4, 1, dram_read_bytes=500)
+            shape = made.launched("k()", [6000] + [1000] * 4)
+            made.sample(shape, "simulated", 0, 1, dram_read_bytes=600, dram_write_bytes=0)
+            made.sample(shape, "simulated", 1, 4, dram_read_bytes=100, dram_write_bytes=0)
         self.assertEqual(values(self.only())["dram_read_bytes"], 200)
+        self.assertAlmostEqual(values(self.only())["dram_bytes_per_second"], 1e8)
 
     def test_measured_leads_and_simulated_is_kept(self):
         with MadeProfile(self.profile) as made:

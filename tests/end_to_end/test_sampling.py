@@ -32,9 +32,16 @@ class Sampling(harness.Case):
     def assert_never_held(self):
         self.assertNotRegex(self.events(), "tool cu(CtxRecordEvent|CtxSynchronize|Memcpy)")
 
-    def gate(self, rule):
+    def gate(self, rule, *flags):
         profiles = (self.profile, self.profile)
-        return self.warpstat("diff", *profiles, "--fail-on", rule, status=None).returncode
+        return self.warpstat("diff", *profiles, "--fail-on", rule, *flags, status=None).returncode
+
+    def beside_truth(self, *command):
+        """Each kernel's sampled figures, with the values of a full simulation."""
+        self.profile.unlink(missing_ok=True)
+        self.simulate(*command)
+        truths = {kernel["name"]: harness.values(kernel) for kernel in self.report()["kernels"]}
+        return [(kernel["metrics"], truths[kernel["name"]]) for kernel in self.sample(*command)]
 
 
 def conflicts(kernel):
@@ -116,7 +123,61 @@ class Background(Sampling):
         self.assertIn("may-wait", harness.causes(self.report()))
 
 
+class Graphs(Sampling):
+    def test_nodes_weigh_as_often_as_they_ran(self):
+        for name in ("buckets", "changed", "updated", "nested"):
+            with self.subTest(name):
+                (kernel,) = self.sample(program("graphs"), name)
+                self.assertAlmostEqual(conflicts(kernel)["value"], 0.9 * 31)
+                self.assertNotIn("bound", conflicts(kernel))
+
+    def test_a_change_that_was_not_followed_passes_no_gate(self):
+        (kernel,) = self.sample(program("graphs"), "unfollowed")
+        self.assertEqual(conflicts(kernel)["cause"], "unseen-launches")
+        self.assertEqual(self.gate("shared_conflicts>30"), 3)
+
+    def test_accesses_that_need_no_data_are_counted_without_it(self):
+        report = {"kernels": self.sample(program("graphs"), "data")}
+        rotated, summed = (self.kernel(report, name)["metrics"] for name in ("rotated", "summed"))
+        self.assertEqual(rotated["shared_conflicts"], {"value": 31, "source": "simulated"})
+        self.assertEqual(rotated["global_store_sectors"], {"value": 4, "source": "simulated"})
+        self.assertEqual(
+            rotated["global_load_sectors"],
+            {"value": 4, "source": "simulated", "bound": "at_least", "cause": "shadow-needs-data"},
+        )
+        self.assertEqual(summed["shared_atomic_conflicts"]["missing"], "shadow-needs-data")
+        self.assertEqual(self.gate("shared_conflicts>0", "--kernel", "summed"), 3)
+        self.assert_never_held()
+
+
 class Launches(Sampling):
+    def test_pointers_count_by_distance_equality_and_kind_of_memory(self):
+        keys = ("global_store_sectors", "footprint_read_bytes", "host_memory_bytes")
+        for figures, truth in self.beside_truth(program("pointers")):
+            for key in keys:
+                self.assertAlmostEqual(figures[key]["value"], truth[key])
+                self.assertNotIn("bound", figures[key])
+
+    def test_launches_that_differ_are_sampled_more_often(self):
+        ((figures, truth),) = self.beside_truth(program("cases"), "frontier")
+        key = "global_store_sectors"
+        self.assertAlmostEqual(figures[key]["value"] / truth[key], 1, delta=0.3)
+
+    def test_a_pick_of_launches_does_not_speak_for_other_arguments(self):
+        for behaviours in (DENIED, ()):
+            (kernel,) = self.case("growing", flags=["--launch-count", 4], behaviours=behaviours)
+            self.assertEqual(
+                kernel["metrics"]["shared_store_conflicts"]["cause"], "unseen-launches"
+            )
+            self.assertEqual(self.gate("shared_store_conflicts>100"), 3)
+        (kernel,) = self.case("growing", flags=["--launch-count", 1000])
+        self.assertEqual(conflicts(kernel), {"value": 500.5, "source": "simulated"})
+
+    def test_equal_samples_do_not_show_that_unseen_launches_are_equal(self):
+        self.case("data")
+        for rule in ("shared_wavefronts>+10%", "floor_ns>+10%", "floor_ns>1ms"):
+            self.assertEqual(self.gate(rule), 3, rule)
+
     def test_arguments_that_cycle(self):
         (kernel,) = self.sample(program("changing_arguments"))
         self.assertEqual(conflicts(kernel), {"value": 253_952, "source": "simulated"})
@@ -182,6 +243,18 @@ class Blocks(Sampling):
         self.case("rare", flags=["--sample-blocks", 32])
         for rule in ("warp_instructions>1M", "flops>1000", "dram_read_bytes>1MB"):
             self.assertEqual(self.gate(rule), 3, rule)
+
+    def test_code_that_no_block_can_reach_hides_no_conflict(self):
+        (kernel,) = self.case("padded")
+        self.assertLess(kernel["blocks_sampled"], 25 * 25)
+        self.assertEqual(self.gate("shared_conflicts>0"), 0)
+
+    def test_footprints_that_the_model_follows_poorly_stay_in_range(self):
+        for figures, truth in self.beside_truth(program("cases"), "odd-footprints"):
+            for key in ("footprint_read_bytes", "footprint_write_bytes"):
+                figure = figures[key]
+                ends = figure.get("low", figure["value"]), figure.get("high", figure["value"])
+                self.assertTrue(ends[0] <= truth[key] <= ends[1], (figure, truth[key]))
 
     def test_arguments_that_overlap(self):
         (kernel,) = self.sample(program("aliasing"))

@@ -141,11 +141,20 @@ static void compare_times(struct shift shift, double least_effect, struct change
         change->verdict = VERDICT_UNCLEAR;
 }
 
+static struct range range_shown(struct figure figure)
+{
+    struct range range = range_stated(figure);
+
+    if (cause_may_hide_work(figure.cause))
+        range.high = INFINITY;
+    return range;
+}
+
 static enum verdict compare_values(struct figure before, enum metric metric, double least_effect,
                                    const struct change *change)
 {
     struct figure after = change->figure;
-    struct range was = range_stated(before), is = range_stated(after);
+    struct range was = range_shown(before), is = range_shown(after);
     /* The cache model follows a sample of the lines, so its figures have noise too. */
     bool is_noisy = (after.source == SOURCE_MEASURED && metric != METRIC_LAUNCHES) ||
                     is_rate(metric) || is_dram_traffic(metric);

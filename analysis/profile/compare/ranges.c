@@ -76,5 +76,6 @@ double variants_shared_sample(const struct variant *a, const struct variant *b)
 bool figure_is_fully_simulated(const struct variant *variant, struct figure figure)
 {
     return figure.source == SOURCE_SIMULATED && variant->launches &&
-           !variant->launches->skipped_blocks && !(figure.bound == BOUND_AT_LEAST && figure.cause);
+           !variant->launches->skipped_blocks && !cause_may_hide_work(figure.cause) &&
+           !(figure.bound == BOUND_AT_LEAST && figure.cause);
 }

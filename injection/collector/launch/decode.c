@@ -58,6 +58,15 @@ bool decode_launch(CUpti_CallbackId id, const CUpti_CallbackData *data, struct l
     return call->function && call->context;
 }
 
+CUgraphExec decode_graph(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    bool is_graph = id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch ||
+                    id == CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch_ptsz;
+
+    /* The first member has another name in each of the two. */
+    return is_graph ? *(const CUgraphExec *)data->functionParams : NULL;
+}
+
 /* A node's parameters have three versions, each of which begins as the one before. */
 static bool read_node(const void *parameters, bool may_name_kernel, struct launch_call *call)
 {

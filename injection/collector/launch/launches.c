@@ -109,21 +109,20 @@ static COLD void plan_sample(struct pending_launch *launch, struct launch_class 
                                              policy_take_turn(target, class)};
 }
 
-/* The step may wait for the worker, and a thread must not be cancelled there. */
-static COLD void with_cancelling_off(void (*step)(struct target *, const struct launch_call *),
-                                     struct target *target, const struct launch_call *call)
+/* It may wait for the worker, and a thread must not be cancelled there. */
+static COLD void find_outline(struct target *target, const struct launch_call *call)
 {
     int cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    step(target, call);
+    sampler_outline(target, call);
     pthread_setcancelstate(cancel_state, NULL);
 }
 
 static uint64_t find_key(struct target *target, const struct launch_call *call)
 {
     if (!target->outline)
-        with_cancelling_off(sampler_outline, target, call);
+        find_outline(target, call);
 
     const struct outline *outline = target->outline;
 
@@ -143,17 +142,19 @@ static COLD void check_for_rivals(struct pending_launch *launch)
 }
 
 /* A graph, or a kernel past the limit on targets. */
-static COLD void enter_unknown(struct pending_launch *launch, CUcontext context, struct tag tag,
-                               bool is_kernel)
+static COLD void enter_unknown(struct pending_launch *launch, CUpti_CallbackId id,
+                               const CUpti_CallbackData *data, struct tag tag, bool is_kernel)
 {
     if (is_kernel)
         tag.cause = policy_refusal() ?: CAUSE_TOO_MANY_SHAPES;
     *launch->origin = ORIGIN_UNKNOWN;
-    launch->device = context_device(context);
+    launch->device = context_device(data->context);
 
     bool is_captured = gate_enter(launch->device);
 
     tag.is_graph = !is_kernel && !is_captured;
+    if (tag.is_graph && !tag.outside_window)
+        graphs_count_launch(decode_graph(id, data));
     launch->expected = is_kernel && !is_captured;
     ledger.expected_records += launch->expected;
     add_tag(tag);
@@ -164,10 +165,20 @@ static COLD void enter_unknown(struct pending_launch *launch, CUcontext context,
 static COLD void enter_node(struct pending_launch *launch, const struct launch_call *call,
                             struct tag tag)
 {
+    int cancel_state;
+
     tag.cause = launch->target->exclusion ?: CAUSE_CAPTURE_OPEN;
     let_trace(launch, tag, true);
     gate_unlock();
-    with_cancelling_off(sampler_note_node, launch->target, call);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+
+    struct graph_node node = sampler_note_node(launch->target, call);
+
+    gate_lock();
+    if (node.class)
+        graphs_capture_node(node);
+    gate_unlock();
+    pthread_setcancelstate(cancel_state, NULL);
 }
 
 static void enter_target(struct pending_launch *launch, struct target *target,
@@ -220,12 +231,24 @@ static __attribute__((noinline)) void enter(struct pending_launch *launch, CUpti
     if (target)
         enter_target(launch, target, &call, tag);
     else
-        enter_unknown(launch, data->context, tag, is_kernel);
+        enter_unknown(launch, id, data, tag, is_kernel);
     *launch->error_number = saved_errno;
 }
 
-static COLD void leave_sampled_or_failed(struct pending_launch *launch, CUresult result)
+/* With the lock held. */
+static void expect_no_record(const struct pending_launch *launch, uint32_t correlation_id)
 {
+    struct tag *tag = tags_find(&ledger.ring, correlation_id);
+
+    ledger.expected_records -= launch->expected;
+    if (tag)
+        tag->is_graph = false;
+}
+
+static COLD void leave_sampled_or_failed(struct pending_launch *launch,
+                                         const CUpti_CallbackData *data)
+{
+    CUresult result = *(const CUresult *)data->functionReturnValue;
     int saved_errno = errno;
     bool launched = result == CUDA_SUCCESS;
 
@@ -237,7 +260,8 @@ static COLD void leave_sampled_or_failed(struct pending_launch *launch, CUresult
         rejected_note(launch->target, result);
     if (!launch->chosen || !launch->sample.counted) {
         gate_lock();
-        ledger.expected_records -= launch->expected && !launched;
+        if (!launched)
+            expect_no_record(launch, data->correlationId);
         gate_unlock();
         gate_leave(launch->device);
     }
@@ -245,11 +269,11 @@ static COLD void leave_sampled_or_failed(struct pending_launch *launch, CUresult
     errno = saved_errno;
 }
 
-static void leave(struct pending_launch *launch, CUresult result)
+static void leave(struct pending_launch *launch, const CUpti_CallbackData *data)
 {
     *launch->origin = ORIGIN_UNKNOWN;
-    if (launch->chosen || result != CUDA_SUCCESS) {
-        leave_sampled_or_failed(launch, result);
+    if (launch->chosen || *(const CUresult *)data->functionReturnValue != CUDA_SUCCESS) {
+        leave_sampled_or_failed(launch, data);
     } else {
         launch->depth = 0;
         gate_leave(launch->device);
@@ -266,7 +290,7 @@ void launches_on_launch(CUpti_CallbackId id, const CUpti_CallbackData *data)
         if (launch->depth++ == 0)
             enter(launch, id, data);
     } else if (launch->depth == 1) {
-        leave(launch, *(const CUresult *)data->functionReturnValue);
+        leave(launch, data);
     } else if (launch->depth > 1) {
         launch->depth--;
     }

@@ -1,7 +1,8 @@
-/* Kernel nodes that a program adds to a graph, or changes in one, without capturing them. */
+/* The calls that build, change and instantiate graphs, where no capture shows their kernels. */
 #pragma once
 
 #include "injection/collector/cupti/api.h"
 
-/* The callback for those calls, at both entry and exit. */
+bool nodes_wants(CUpti_CallbackId id);
+/* For any call, at both entry and exit. */
 void nodes_on_call(CUpti_CallbackId id, const CUpti_CallbackData *data);

@@ -65,7 +65,7 @@ static bool goes_before(const struct target *a, const struct target *b)
 
 static bool was_launched(const struct entry *entry)
 {
-    return !entry->job.is_node || entry->job.target->graph_launches > 0;
+    return !entry->job.is_node || entry->job.class->ran_in_graph;
 }
 
 /* NULL if there is none. */
@@ -97,8 +97,9 @@ static void run(struct entry *entry, struct code_cache *cache, int64_t deadline_
     entry->runners++;
     pthread_mutex_unlock(&queue.lock);
 
-    struct shadow *shadow = may_run ? shadow_simulate_later(entry->job.snapshot, cache, deadline_ns)
-                                    : shadow_failed(CAUSE_SHADOW_RUN_BUDGET);
+    struct shadow *shadow =
+        may_run ? shadow_simulate_later(entry->job.snapshot, cache, entry->job.if_data, deadline_ns)
+                : shadow_failed(CAUSE_SHADOW_RUN_BUDGET);
 
     pthread_mutex_lock(&queue.lock);
     entry->runners--;
@@ -180,6 +181,9 @@ static void record(const struct entry *entry)
     struct shadow *shadow = entry->shadow;
 
     if (!shadow || (shadow->failure && !job->if_data))
+        return;
+    /* Lower bounds would spoil a mean of whole figures. */
+    if (shadow->lacks_data && job->target->was_held)
         return;
     if (shadow->failure == CAUSE_SHADOW_NEEDS_DATA)
         shadow->failure = job->if_data;

@@ -95,13 +95,14 @@ static bool is_selected(void)
     return index >= skip && (count == 0 || index - skip < count);
 }
 
-struct choice policy_take_turn(const struct target *target, struct launch_class *class)
+struct choice policy_take_turn(struct target *target, struct launch_class *class)
 {
     /* Half of the budget is kept for kernels that have yet to run. */
     bool favoured = policy.settings->launch_count > 0 ||
-                    (!class->turns && !class->older && target->earlier_namesakes < FAVOURED_SHAPES);
+                    (!target->has_had_turn && target->earlier_namesakes < FAVOURED_SHAPES);
     bool is_affordable = policy.spent_ns < (favoured ? policy.budget_ns : policy.budget_ns / 2);
 
+    target->has_had_turn = true;
     class_take_turn(class);
     return (struct choice){
         class,
@@ -115,11 +116,14 @@ struct choice policy_take_turn(const struct target *target, struct launch_class 
 
 struct launch_class *policy_count(struct target *target, uint64_t key, enum cause *cause)
 {
-    *cause = target->exclusion ? target->exclusion
-             : is_selected()   ? CAUSE_NONE
-                               : CAUSE_NOT_SELECTED;
+    *cause = target->exclusion;
+    if (*cause)
+        return NULL;
+    *cause = is_selected() ? CAUSE_NONE : CAUSE_NOT_SELECTED;
 
-    struct launch_class *class = *cause ? NULL : classes_find(&target->classes, key);
+    bool is_picked = !*cause && policy.settings->launch_count;
+    struct launch_class *class =
+        classes_find(&target->classes, key, is_picked ? PICKED_CLASS_LIMIT : CLASS_LIMIT);
 
     if (!class)
         return NULL;
@@ -128,13 +132,14 @@ struct launch_class *policy_count(struct target *target, uint64_t key, enum caus
     bool is_due = class->members++ >= class->due &&
                   (!target->last_counted || target->launches != target->last_counted + 1);
 
-    return is_due || policy.settings->launch_count ? class : NULL;
+    return is_picked || (is_due && !*cause) ? class : NULL;
 }
 
 struct choice policy_choose_node(struct target *target, uint64_t key)
 {
     bool is_wanted = !target->exclusion && !policy.settings->launch_count;
-    struct launch_class *class = is_wanted ? classes_find(&target->classes, key) : NULL;
+    struct launch_class *class =
+        is_wanted ? classes_find(&target->classes, key, CLASS_LIMIT) : NULL;
 
     if (!class)
         return (struct choice){0};

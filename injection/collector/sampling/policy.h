@@ -28,7 +28,7 @@ struct choice {
  * policy_take_turn must follow. If not, `cause` may say why its shape has no sample.
  */
 struct launch_class *policy_count(struct target *target, uint64_t key, enum cause *cause);
-struct choice policy_take_turn(const struct target *target, struct launch_class *class);
+struct choice policy_take_turn(struct target *target, struct launch_class *class);
 struct choice policy_choose_node(struct target *target, uint64_t key);
 
 /* Time that sampling added to the program. */

@@ -264,8 +264,15 @@ void sampler_end(struct sampled_launch *sample, bool launched)
     if (sample->counted)
         end_counters(sample, launched);
     if (launched && sample->shadow) {
+        if (!sample->shadow->failure)
+            sample->target->was_held = true;
         simulated_record(sample->target, class, sample->ordinal, sample->shadow);
         note_simulation(class);
+        if (!sample->shadow->failure && !sample->counted && shadow_has_spare_budget()) {
+            gate_lock();
+            class_compare(class, &sample->shadow->sample.figures);
+            gate_unlock();
+        }
     }
     if (launched)
         simulate_later((struct background_job){sample->target, class, sample->ordinal,
@@ -275,11 +282,12 @@ void sampler_end(struct sampled_launch *sample, bool launched)
     shadow_free(sample->shadow);
 }
 
-void sampler_note_node(struct target *target, const struct launch_call *call)
+struct graph_node sampler_note_node(struct target *launched, const struct launch_call *call)
 {
-    target->captured = true;
+    struct target *target = targets_for_nodes(launched);
+
     if (target->exclusion)
-        return;
+        return (struct graph_node){target};
     if (!target->outline)
         sampler_outline(target, call);
 
@@ -296,4 +304,5 @@ void sampler_note_node(struct target *target, const struct launch_call *call)
         simulate_later((struct background_job){
             target, choice.class, ordinal, snapshot_take(call, target->device, outline),
             .is_node = true, .if_data = was_counted ? CAUSE_NONE : CAUSE_SHADOW_NEEDS_DATA});
+    return (struct graph_node){target, choice.class};
 }

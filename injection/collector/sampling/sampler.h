@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "injection/collector/sampling/graphs.h"
 #include "injection/collector/sampling/policy.h"
 #include "schemas/tables/record.h"
 
@@ -35,5 +36,8 @@ enum cause sampler_begin(struct sampled_launch *sample, const struct launch_call
 /* Call after the launch, always. A counted launch is recorded here: CUPTI may give it no record. */
 void sampler_end(struct sampled_launch *sample, bool launched);
 
-/* For a launch that goes into a graph. Hold no lock that a callback takes. */
-void sampler_note_node(struct target *target, const struct launch_call *call);
+/*
+ * For a launch that goes into a graph. The node lacks its handle, and has no class if its kernel is
+ * never sampled. Hold no lock that a callback takes.
+ */
+struct graph_node sampler_note_node(struct target *launched, const struct launch_call *call);

@@ -167,6 +167,29 @@ struct target *targets_named(const char *name)
     return target;
 }
 
+static bool is_same_node(const struct target *a, const struct target *b)
+{
+    return a->context_id == b->context_id && a->origin == b->origin &&
+           memcmp(&a->shape, &b->shape, sizeof a->shape) == 0;
+}
+
+struct target *targets_for_nodes(struct target *target)
+{
+    pthread_mutex_lock(&table.lock);
+    if (!target->for_nodes) {
+        struct target *twin = map_find_string(&table.newest_by_name, target->name)->pointer;
+
+        while (twin && !(twin->captured && is_same_node(twin, target)))
+            twin = twin->namesake;
+        twin = twin ?: target;
+        twin->captured = true;
+        target->for_nodes = twin->number;
+    }
+    target = targets_numbered(target->for_nodes);
+    pthread_mutex_unlock(&table.lock);
+    return target;
+}
+
 void targets_note_unload(void)
 {
     table.unloads++;

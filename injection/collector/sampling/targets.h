@@ -25,8 +25,10 @@ struct target {
     uint16_t number;         /* from 1 */
     uint16_t first_namesake; /* the number of the first target of this name */
     uint16_t exclusion;      /* enum cause: why it is never to be sampled */
+    uint16_t for_nodes;      /* the number of that target, or 0; guarded by the table's lock */
     _Atomic uint32_t unloads_seen, shape_id;
     atomic_bool captured; /* made a graph's node, or launched while a capture was open */
+    atomic_bool was_held; /* and simulated with its data */
     const struct outline *_Atomic outline; /* NULL until it is needed */
 
     /* From its records. */
@@ -37,6 +39,9 @@ struct target {
     _Alignas(CACHE_LINE_BYTES) uint64_t launches;
     uint64_t last_counted; /* as a number of launches; 0 for none */
     struct classes classes;
+    uint64_t replays; /* as graphs.h counts them */
+    bool has_had_turn;
+    bool has_lost_nodes; /* to changes that it could not follow */
 };
 
 /*
@@ -48,6 +53,12 @@ struct target *targets_numbered(uint16_t number);
 uint32_t targets_count(void);
 /* The newest with this name, or NULL. */
 struct target *targets_named(const char *name);
+
+/*
+ * A capture and a call that builds a node may name one kernel by different handles, and a graph's
+ * records name neither. This gives the one target that stands for them all, and marks it captured.
+ */
+struct target *targets_for_nodes(struct target *target);
 
 /* After an unload, a known handle may stand for other code. */
 void targets_note_unload(void);

@@ -167,8 +167,10 @@ static void credit(struct target *target, const kernel_activity *record, const s
 {
     if (timed)
         target->gpu_ns += record->end - record->start;
-    if (record->graphId || tag->cause == CAUSE_CAPTURE_OPEN)
+    if (record->graphId)
         target->graph_launches++;
+    else if (tag->cause == CAUSE_CAPTURE_OPEN)
+        targets_for_nodes(target)->graph_launches++;
 }
 
 static void read_kernel(const kernel_activity *record, const struct tag *tag)

@@ -212,8 +212,8 @@ static CUresult get_edges(CUgraph graph, CUgraphNode *from, CUgraphNode *to, CUg
 /* clang-format off */
 FORWARD(cuGraphCreate, (CUgraph *graph, unsigned flags),
         WITH_DRIVER(REQUIRE(graph && flags == 0) ?: graph_create(graph)))
-FORWARD(cuGraphClone, (CUgraph *copy, CUgraph graph), WITH_DRIVER(graph_copy(copy, graph)))
-FORWARD(cuGraphDestroy, (CUgraph graph), WITH_DRIVER(destroy(graph)))
+FORWARD(cuGraphClone, (CUgraph *copy, CUgraph graph), WITH_DRIVER(graph_copy(copy, graph), .arguments = {copy, graph}))
+FORWARD(cuGraphDestroy, (CUgraph graph), WITH_DRIVER(destroy(graph), .arguments = {graph}))
 
 FORWARD(cuGraphAddDependencies,
         (CUgraph graph, const CUgraphNode *from, const CUgraphNode *to, size_t count),

@@ -126,16 +126,18 @@ static CUresult set_enabled(CUgraphNode node, bool enabled)
 /* clang-format off */
 FORWARD(cuGraphInstantiateWithFlags,
         (CUgraphExec *exec, CUgraph graph, UNREAD unsigned long long flags),
-        WITH_CONTEXT(instantiate(exec, graph)))
+        WITH_CONTEXT(instantiate(exec, graph), .arguments = {exec, graph}))
 FORWARD(cuGraphInstantiateWithParams,
         (CUgraphExec *exec, CUgraph graph, CUDA_GRAPH_INSTANTIATE_PARAMS *report),
-        WITH_CONTEXT(REQUIRE(report) ?: instantiate_reporting(exec, graph, report)))
-FORWARD(cuGraphExecDestroy, (CUgraphExec exec), WITH_DRIVER(object_destroy_handle(&exec_kind, exec)))
+        WITH_CONTEXT(REQUIRE(report) ?: instantiate_reporting(exec, graph, report),
+                     .arguments = {exec, graph, report}))
+FORWARD(cuGraphExecDestroy, (CUgraphExec exec),
+        WITH_DRIVER(object_destroy_handle(&exec_kind, exec), .arguments = {exec}))
 FORWARD(cuGraphLaunch, (CUgraphExec exec, CUstream stream), LAUNCH)
 FORWARD(cuGraphLaunch_ptsz, (CUgraphExec exec, CUstream stream), LAUNCH)
 FORWARD(cuGraphUpload, (CUgraphExec exec, CUstream stream), WITH_EXEC(stream_resolve(&stream)))
 FORWARD(cuGraphExecUpdate_v2, (CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *report),
-        WITH_EXEC(update(exec, graph, report)))
+        WITH_EXEC(update(exec, graph, report), .arguments = {exec, graph, report}))
 FORWARD(cuGraphExecKernelNodeSetParams_v2,
         (CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *kernel),
         WITH_EXEC(find_copy(exec, &node) ?: node_set_kernel(node, kernel),

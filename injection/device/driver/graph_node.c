@@ -117,7 +117,10 @@ FORWARD(cuGraphAddMemsetNode,
         ADD(fill, MEMSET, .fill = *fill))
 FORWARD(cuGraphAddHostNode, (NEW_NODE, const CUDA_HOST_NODE_PARAMS *host),
         ADD(host && host->fn, HOST, .host = *host))
-FORWARD(cuGraphAddChildGraphNode, (NEW_NODE, CUgraph child), ADD(child, GRAPH, .child = child))
+FORWARD(cuGraphAddChildGraphNode, (NEW_NODE, CUgraph child),
+        WITH_DRIVER(REQUIRE(child) ?: graph_add(node, graph, after, count,
+                                                &(struct work){CU_GRAPH_NODE_TYPE_GRAPH, .child = child}),
+                    .arguments = {node, graph, after, AS_POINTER(count), child}))
 FORWARD(cuGraphAddEventRecordNode, (NEW_NODE, CUevent event),
         ADD(event, EVENT_RECORD, .event = event))
 FORWARD(cuGraphAddEventWaitNode, (NEW_NODE, CUevent event), ADD(event, WAIT_EVENT, .event = event))

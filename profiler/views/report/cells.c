@@ -116,9 +116,12 @@ struct cell cell_provenance(const struct variant *variant, enum metric metric)
 
     if (metric == METRIC_DURATION_NS && variant_timed_under_counters(variant))
         return cell_printf(STYLE_DIM, "measured under counters");
+    if (figure_has_range(figure) && figure.low == figure.high && !cause_may_hide_work(figure.cause))
+        return cell_printf(STYLE_DIM, "%s estimate", source_name(figure.source));
     if (figure_has_range(figure) && !cause_leaves_only_range(figure.cause))
-        return cell_printf(STYLE_DIM, "%s, %s", source_name(figure.source),
-                           cell_range(metric, figure).text + strlen(MARK_SIMULATED));
+        return cell_printf(STYLE_DIM, "%s, %s%s", source_name(figure.source),
+                           cell_range(metric, figure).text + strlen(MARK_SIMULATED),
+                           cause_may_hide_work(figure.cause) ? " or more" : "");
     if (figure_known(figure))
         return cell_printf(STYLE_DIM, "%s%s", source_name(figure.source), bounds[figure.bound]);
     if (!figure.cause)

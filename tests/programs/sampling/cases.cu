@@ -1,6 +1,7 @@
 // `cases NAME` launches one of the kernels below. A strided warp has STRIDE - 1 conflicts, for a
 // power of two up to 32.
 #include <cstring>
+#include <initializer_list>
 
 __device__ float read_tile(int stride)
 {
@@ -48,6 +49,42 @@ __global__ void rare(float *x, int count, int chosen)
 {
     for (int i = threadIdx.x; blockIdx.x == chosen && i < count; i += 32)
         x[i] *= 3;
+}
+
+__global__ void frontier(float *out, const int *count)
+{
+    if (blockIdx.x * 32 + threadIdx.x < *count)
+        out[(blockIdx.x * 32 + threadIdx.x) * 8] = 1;
+}
+
+// Each row of blocks reads its tiles in an order of its own.
+__global__ void diagonal(float *out, const float *in)
+{
+    int tile = (blockIdx.x + blockIdx.y) % gridDim.x, width = gridDim.x * 32;
+
+    for (int row = threadIdx.y; row < 32; row += 16)
+        out[threadIdx.x] = in[(blockIdx.x * 32 + row) * width + tile * 32 + threadIdx.x];
+}
+
+__global__ void mostly_idle(float *out, int count)
+{
+    if (blockIdx.x * 32 + threadIdx.x < count)
+        out[blockIdx.x * 32 + threadIdx.x] = 1;
+}
+
+// The compiler unrolls its loops in several ways, of which no block takes the longer ones.
+__global__ void padded(float *out, const float *in, int size)
+{
+    __shared__ float tile[32][33];
+    int left = blockIdx.x * 32, top = blockIdx.y * 32;
+
+    for (int row = threadIdx.y; row < 32; row += 8)
+        if (left + threadIdx.x < size && top + row < size)
+            tile[row][threadIdx.x] = in[(top + row) * size + left + threadIdx.x];
+    __syncthreads();
+    for (int row = threadIdx.y; row < 32; row += 8)
+        if (top + threadIdx.x < size && left + row < size)
+            out[(left + row) * size + top + threadIdx.x] = tile[threadIdx.x][row];
 }
 
 // It has `length` requests, each with one conflict.
@@ -135,6 +172,18 @@ int main(int, char **words)
         arithmetic<<<blocks, 32>>>(out, doubles, blocks * 32 - 7);
     if (is("iteration"))
         iteration<<<1, 32>>>(out);
+    for (int count : {1, 2, 4, 16, 90, 400, 1000, 700, 200, 30, 5, 1}) {
+        if (is("frontier")) {
+            cudaMemcpy(word, &count, sizeof count, cudaMemcpyHostToDevice);
+            frontier<<<32, 32>>>(out, word);
+        }
+    }
+    if (is("odd-footprints")) {
+        diagonal<<<dim3(32, 32), dim3(32, 16)>>>(out, (float *)doubles);
+        mostly_idle<<<blocks, 32>>>(out, 1000);
+    }
+    if (is("padded"))
+        padded<<<dim3(25, 25), dim3(32, 8)>>>(out, (float *)doubles, 790);
     if (is("regular"))
         strided<<<blocks, 32>>>(out, 2);
     if (is("rare"))

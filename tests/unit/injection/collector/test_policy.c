@@ -65,7 +65,7 @@ TEST(every_class_of_arguments_gets_its_turn)
     for (unsigned i = 0; i < 1000; i++)
         turns[i % 4] += choose(target, i % 4, &cause).class != NULL;
     for (unsigned i = 0; i < 4; i++)
-        assert_int_equal(turns[i], CLASS_SAMPLES);
+        assert_int_equal(turns[i], CLASS_TURNS);
 }
 
 TEST(ever_new_arguments_cost_few_samples)
