@@ -4,5 +4,7 @@
 #include "simulator/machine/machine.h"
 #include "simulator/traffic/totals.h"
 
-/* Sets the flags of the result's ranges and work. `totals` is by site. False without memory. */
+/*
+ * Sets the flags of the result's ranges and work. `totals` is by site. False when memory runs out.
+ */
 bool certainty_judge(const struct run *run, const struct site_totals *totals);

@@ -136,9 +136,9 @@ static bool open_traffic(struct run *run)
         .sample = run->sample.blocks ? &run->sample : NULL,
         .thread_count = run->worker_count,
         .blocks_communicate = executable->order_matters,
-        .has_witnesses = launch->tests_layouts,
-        .has_cursor = executable->ir.needs.has_cursor,
-        .has_queue = executable->ir.needs.has_queue,
+        .has_witnesses = launch->tries_layouts,
+        .has_atomic_counter = executable->ir.needs.has_atomic_counter,
+        .has_work_queue = executable->ir.needs.has_work_queue,
     };
     if (!run->traffic.rules || !run->traffic.is_ignored)
         return false;
@@ -163,7 +163,8 @@ static bool plan(struct run *run)
 {
     const struct sim_launch *launch = run->launch;
     const struct ir_kernel *kernel = &run->executable->ir;
-    /* Every block of a cooperative launch must reach its barriers, if the results are to be used.
+    /*
+     * Every block of a cooperative launch must reach its barriers, if the results are to be used.
      */
     bool must_run_all = launch->cooperative && !launch->addresses_only;
 

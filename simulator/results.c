@@ -51,8 +51,10 @@ static void raise_ends(struct sim_estimate *traffic, struct sim_estimate *footpr
     footprint->high_bytes += bytes;
 }
 
-/* The model of DRAM knows only the requests that it saw. Any others are taken to share as those
- * did. */
+/*
+ * The model of DRAM knows only the requests that it saw. Any others are taken to share as those
+ * did.
+ */
 static void allow_for_hidden_requests(struct sim_result *result, enum sim_traffic traffic)
 {
     const struct sim_range *range = &result->ranges[traffic];
@@ -177,7 +179,8 @@ static enum sim_bound coverage_bound(const struct run *run, enum ir_space space)
 {
     const struct sim_result *result = run->result;
 
-    if ((result->unmodelled && space != IR_LOCAL) || result->was_cut_short || result->has_queue)
+    if ((result->unmodelled && space != IR_LOCAL) || result->was_cut_short ||
+        result->has_work_queue)
         return SIM_AT_LEAST;
     return result->sampled || run->executable->assumes_zeros ? SIM_ESTIMATE : SIM_EXACT;
 }
@@ -198,7 +201,7 @@ bool results_gather(struct run *run)
     result->is_ptx = !run->executable->ir.is_machine_code;
     result->uses_tensor_memory = run->executable->uses_tensor_memory;
     result->sampled = result->blocks_run < result->blocks;
-    result->has_queue = result->sampled && run->traffic.has_queue;
+    result->has_work_queue = result->sampled && run->traffic.has_work_queue;
     result->follows_atomics = run->executable->ir.needs.reads_atomics;
     result->read_stale_data =
         run->executable->ir.needs.skips_global_writes && worker_reread_a_page(run->workers);
@@ -219,7 +222,7 @@ bool results_gather(struct run *run)
     uint32_t *numbers = calloc(run->executable->sites.count + 1, sizeof *numbers);
     bool fits = numbers && gather_sites(run, numbers) &&
                 (has_ignored_shared(result) ||
-                 layouts_test(&run->traffic, numbers, run->launch->block[0], result));
+                 layouts_try(&run->traffic, numbers, run->launch->block[0], result));
 
     free(numbers);
     if (!fits)

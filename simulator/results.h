@@ -3,5 +3,8 @@
 
 #include "simulator/machine/machine.h"
 
-/* Fills in the sites, totals, bounds and DRAM traffic of a finished run. False without memory. */
+/*
+ * Fills in the sites, totals, bounds and DRAM traffic of a finished run. False when memory runs
+ * out.
+ */
 bool results_gather(struct run *run);

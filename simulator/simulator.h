@@ -149,7 +149,8 @@ const struct sim_variable *sim_module_variable(const struct sim_module *module, 
  * kernel that reaches for a variable without a place ends with SIM_UNSUPPORTED.
  */
 void sim_module_place_variable(struct sim_module *module, size_t index, uint64_t address);
-/* Writes all of a PTX variable's first value. Place every variable first: it may point to others.
+/*
+ * Writes all of a PTX variable's first value. Place every variable first: it may point to others.
  */
 void sim_module_initial_value(const struct sim_module *module, size_t index, void *into);
 
@@ -188,7 +189,7 @@ struct sim_launch {
     uint64_t uneven_blocks; /* or this many, within a budget, where blocks may be unlike */
     bool addresses_only;    /* skip whatever cannot reach an address or a branch */
     bool ignores_data; /* with that: memory is not the launch's, so count nothing that follows it */
-    bool tests_layouts; /* for the sites' `replay`; it takes some milliseconds */
+    bool tries_layouts; /* for the sites' `replay`; it takes some milliseconds */
 
     /*
      * In warp instructions; 0: no limit. A budget implies one thread. A sample starts no more
@@ -254,7 +255,8 @@ struct sim_counts {
     uint64_t first_sectors;          /* global: those that their block had not read before */
 };
 
-/* What instructions ask of a multiprocessor, whatever their guards. Pipes count warp instructions.
+/*
+ * What instructions ask of a multiprocessor, whatever their guards. Pipes count warp instructions.
  */
 enum sim_work {
     SIM_ISSUED,
@@ -307,7 +309,7 @@ struct sim_fix {
 };
 
 /* What came of replaying every access to a site's array under other layouts. */
-struct sim_replay {
+struct sim_layout_trial {
     uint32_t addresses[32], lanes; /* of the site's costliest request */
     /* The rest is zero where some accesses were not seen, so that nothing could be tested. */
     struct tile tile;
@@ -330,7 +332,7 @@ struct sim_site {
     /* Of the costliest request: the distance between neighbouring lanes, if most agree on one. */
     bool has_stride;
     int64_t stride_bytes;
-    struct sim_replay *replay; /* NULL but for conflicts that count, under `tests_layouts` */
+    struct sim_layout_trial *replay; /* NULL but for conflicts that count, under `tries_layouts` */
     struct sim_counts counts;
     uint64_t reread_bytes; /* from DRAM, having left L2 */
     bool in_host_memory, is_unpredictable;
@@ -374,7 +376,7 @@ struct sim_result {
     /* The rest is filled only for a finished launch. */
     bool sampled;
     bool was_cut_short;   /* a block did not end within the budget and the overdraft */
-    bool has_queue;       /* its blocks draw work from a counter, so a sample is not scaled */
+    bool has_work_queue;  /* its blocks draw work from a counter, so a sample is not scaled */
     bool follows_atomics; /* so what depends on data may depend on the order of the warps too */
     bool read_stale_data; /* it read memory that a write which it only counted would have changed */
     bool is_ptx; /* which lacks spills, and has other shared accesses than ptxas makes of it */

@@ -77,7 +77,10 @@ struct memory_instructions {
     uint32_t count[MEMORY_OPERATION_COUNT][MEMORY_WIDTH_COUNT];
 };
 
-/* Callees included. False before sm_70, whose instructions are not decoded, or without memory. */
+/*
+ * Callees included. False before sm_70, whose instructions are not decoded, or when memory runs
+ * out.
+ */
 bool cubin_kernel_instructions(struct cubin *cubin, size_t kernel,
                                struct memory_instructions *instructions);
 

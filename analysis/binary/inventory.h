@@ -1,4 +1,5 @@
-/* The kernels of some binaries, worst first. The result does not depend on the number of threads.
+/*
+ * The kernels of some binaries, worst first. The result does not depend on the number of threads.
  */
 #pragma once
 

@@ -28,7 +28,8 @@ static const char *skip_static_prefix(const char *name)
     return rest + length + 2;
 }
 
-/* Numba ends a name with a serial number and its compiler's options: "[abi:v1][abi:cw51cXTL...]".
+/*
+ * Numba ends a name with a serial number and its compiler's options: "[abi:v1][abi:cw51cXTL...]".
  */
 static void drop_numba_tags(char *name)
 {
@@ -156,7 +157,8 @@ char *name_without_scopes(struct arena *arena, const char *name)
     return result;
 }
 
-/* The length of the number that starts at `at`: "{lambda()#2}", "$_2" or "triton_poi_fused_add_2".
+/*
+ * The length of the number that starts at `at`: "{lambda()#2}", "$_2" or "triton_poi_fused_add_2".
  */
 static size_t number_length(const char *name, const char *at)
 {

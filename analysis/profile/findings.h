@@ -52,8 +52,10 @@ struct findings {
     size_t count;
 };
 
-/* At most one of each kind, those that cost the busiest resource most first. A clean kernel has
- * none. */
+/*
+ * At most one of each kind, those that cost the busiest resource most first. A clean kernel has
+ * none.
+ */
 struct findings findings_of(const struct variant *variant);
 
 /* The same, less those that another shape of its kernel has put into `told`, or a fix covers. */

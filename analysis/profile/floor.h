@@ -27,7 +27,8 @@ struct floor {
     double most_ns;  /* what the floor might be, if all of the launch's traffic were known */
     const char *gpu; /* whose rates it is from */
     bool l1_is_mostly_shared;
-    /* The mean multiprocessor's work over the busiest one's: below 1 where blocks do not go round.
+    /*
+     * The mean multiprocessor's work over the busiest one's: below 1 where blocks do not go round.
      */
     double busy_share;
     double gpu_wide_ns; /* of what all multiprocessors share, which more blocks cannot shorten */

@@ -118,7 +118,8 @@ struct remedies remedies_of(const struct variant *variant, const struct finding 
     return remedies;
 }
 
-/* A wide load serves twice as many where they read in pairs, which its count of wavefronts shows.
+/*
+ * A wide load serves twice as many where they read in pairs, which its count of wavefronts shows.
  */
 unsigned lanes_per_wavefront(const struct site_record *site)
 {

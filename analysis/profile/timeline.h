@@ -5,7 +5,8 @@
 
 #define TIMELINE_BINS 1000
 #define TIMELINE_LANES 32
-/* The first kernels of the summary have a layer each; the rest share one, and copies have the last.
+/*
+ * The first kernels of the summary have a layer each; the rest share one, and copies have the last.
  */
 #define TIMELINE_KERNELS 6
 #define TIMELINE_OTHER_KERNELS TIMELINE_KERNELS

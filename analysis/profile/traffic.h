@@ -22,7 +22,7 @@ struct traffic {
     struct site_record *mean_sites;
 };
 
-/* Add every sample before any site. Strings are copied into `arena`. False without memory. */
+/* Add every sample before any site. Strings are copied into `arena`. False when memory runs out. */
 bool traffic_add_sample(struct traffic *traffic, const struct sample_row *sample,
                         const struct figures *figures);
 bool traffic_add_site(struct traffic *traffic, const struct sample_row *sample,

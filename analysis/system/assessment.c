@@ -60,26 +60,26 @@ static void apply_rules(const struct facts *facts, struct arena *arena,
     }
 }
 
-static struct judgement judge(const struct facts *facts, const struct assessment *assessment,
-                              const struct losses *sure, const struct losses *feared,
-                              enum loss needed)
+static struct host_judgement judge(const struct facts *facts, const struct assessment *assessment,
+                                   const struct losses *sure, const struct losses *feared,
+                                   enum loss needed)
 {
     for (size_t i = 0; i < assessment->problems.count; i++)
         if (is_absent_gpu(assessment->problems.items[i].cause))
-            return (struct judgement){VERDICT_SIMULATED, assessment->problems.items[i].cause};
+            return (struct host_judgement){HOST_SIMULATED, assessment->problems.items[i].cause};
     if (sure->causes[LOSS_TRACING])
-        return (struct judgement){VERDICT_BLOCKED, sure->causes[LOSS_TRACING]};
+        return (struct host_judgement){HOST_BLOCKED, sure->causes[LOSS_TRACING]};
     if (feared->causes[LOSS_TRACING] && !facts_get(facts, "probe.tracing"))
-        return (struct judgement){VERDICT_UNKNOWN, feared->causes[LOSS_TRACING]};
+        return (struct host_judgement){HOST_UNKNOWN, feared->causes[LOSS_TRACING]};
     if (!gpu_is_present(facts))
-        return (struct judgement){VERDICT_UNKNOWN};
+        return (struct host_judgement){HOST_UNKNOWN};
     if (needed <= LOSS_COUNTERS && sure->causes[LOSS_COUNTERS])
-        return (struct judgement){VERDICT_SIMULATED, sure->causes[LOSS_COUNTERS]};
+        return (struct host_judgement){HOST_SIMULATED, sure->causes[LOSS_COUNTERS]};
     if (sure->causes[needed])
-        return (struct judgement){VERDICT_BLOCKED, sure->causes[needed]};
+        return (struct host_judgement){HOST_BLOCKED, sure->causes[needed]};
     if (feared->causes[needed])
-        return (struct judgement){VERDICT_UNKNOWN, feared->causes[needed]};
-    return (struct judgement){VERDICT_WORKS};
+        return (struct host_judgement){HOST_UNKNOWN, feared->causes[needed]};
+    return (struct host_judgement){HOST_WORKS};
 }
 
 void assess_host(const struct facts *facts, struct arena *arena, struct assessment *assessment)
@@ -98,7 +98,7 @@ void assess_host(const struct facts *facts, struct arena *arena, struct assessme
     apply_rules(facts, arena, assessment, &sure, &feared);
     assessment->capabilities[CAPABILITY_LAUNCHES] =
         judge(facts, assessment, &sure, &feared, LOSS_TRACING);
-    assessment->capabilities[CAPABILITY_SPILLS] = (struct judgement){VERDICT_WORKS};
+    assessment->capabilities[CAPABILITY_SPILLS] = (struct host_judgement){HOST_WORKS};
     assessment->capabilities[CAPABILITY_CONFLICTS] =
         judge(facts, assessment, &sure, &feared, LOSS_COUNTERS);
     assessment->capabilities[CAPABILITY_DRAM] = judge(facts, assessment, &sure, &feared, LOSS_DRAM);

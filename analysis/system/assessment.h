@@ -11,10 +11,10 @@ enum capability {
     CAPABILITY_COUNT
 };
 
-enum verdict { VERDICT_WORKS, VERDICT_SIMULATED, VERDICT_BLOCKED, VERDICT_UNKNOWN };
+enum host_verdict { HOST_WORKS, HOST_SIMULATED, HOST_BLOCKED, HOST_UNKNOWN };
 
-struct judgement {
-    enum verdict verdict;
+struct host_judgement {
+    enum host_verdict verdict;
     enum cause cause; /* CAUSE_NONE where it works, or where too little is known to suspect any */
 };
 
@@ -26,7 +26,7 @@ struct diagnoses {
 };
 
 struct assessment {
-    struct judgement capabilities[CAPABILITY_COUNT];
+    struct host_judgement capabilities[CAPABILITY_COUNT];
     struct diagnoses problems; /* root causes; each would remain if the others were fixed */
     struct diagnoses notices;  /* what may get in the way, though nothing shows that it does */
     bool probed;               /* the verdicts rest on a real attempt, and not on files alone */

@@ -101,10 +101,10 @@ static const char *keep(struct arena *arena, const struct text *text, const char
 
 /* `finding` may already hold evidence, and is freed. */
 static struct diagnosis conclude(const struct facts *facts, enum cause cause, enum loss most,
-                                 struct finding *finding, struct arena *arena)
+                                 struct host_finding *finding, struct arena *arena)
 {
     const struct cause_row *row = &cause_table[cause];
-    const struct rule *rule = rules_find(facts, cause);
+    const struct host_rule *rule = rules_find(facts, cause);
 
     finding->who = row->who;
     if (rule && rule->test)
@@ -127,7 +127,7 @@ static struct diagnosis conclude(const struct facts *facts, enum cause cause, en
 
 struct diagnosis diagnose_cause(const struct facts *facts, enum cause cause, struct arena *arena)
 {
-    return conclude(facts, cause, LOSS_TRACING, &(struct finding){0}, arena);
+    return conclude(facts, cause, LOSS_TRACING, &(struct host_finding){0}, arena);
 }
 
 static enum stage stage_of(const char *call)
@@ -185,7 +185,7 @@ static struct diagnosis diagnose_call(const struct facts *facts, const char *cal
 {
     enum stage stage = stage_of(call);
     bool abrupt = code == CALL_CRASHED || code == CALL_TIMED_OUT;
-    struct finding finding = {0};
+    struct host_finding finding = {0};
 
     /* Once CUPTI is attached, it runs inside the driver's calls. */
     if (abrupt && (facts_get(facts, "probe.cupti.version") || stage == STAGE_LOAD_CUPTI))
@@ -214,7 +214,7 @@ struct diagnosis diagnose_probe(const struct facts *facts, struct arena *arena)
 {
     const char *call = facts_get(facts, "probe.failed.call");
     long code = strtol(fact_or(facts, "probe.failed.code", "0"), NULL, 10);
-    struct finding finding = {0};
+    struct host_finding finding = {0};
 
     if (call)
         return diagnose_call(facts, call, (int)code, facts_get(facts, "probe.failed.detail"),

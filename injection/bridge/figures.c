@@ -118,7 +118,7 @@ static struct figure counted_figure(const struct sim_result *result, enum sim_tr
         return figure;
     if (is_proven_zero(result, traffic, offset))
         return figure_exact(0, SOURCE_SIMULATED);
-    if (result->was_cut_short && !result->has_queue) {
+    if (result->was_cut_short && !result->has_work_queue) {
         figure.value = count_at(&range->low, offset);
     } else if (figure.bound == BOUND_ESTIMATE) {
         figure.low = count_at(&range->low, offset);
@@ -230,8 +230,8 @@ static void set_dram_figures(const struct sim_result *result, enum cause sampled
     }
 }
 
-void simulation_sample(const struct sim_result *result, enum executed executed, enum cause sampled,
-                       struct sample_record *sample)
+void simulation_describe(const struct sim_result *result, enum executed executed,
+                         enum cause sampled, struct sample_record *sample)
 {
     struct figures *figures = &sample->figures;
 
@@ -270,7 +270,7 @@ static const char *list_callers(const struct sim_site *site, struct arena *arena
     return list;
 }
 
-static void write_fix(struct text *lines, const struct sim_replay *replay, enum fix_kind kind,
+static void write_fix(struct text *lines, const struct sim_layout_trial *replay, enum fix_kind kind,
                       struct sim_fix fix)
 {
     if (fix.wavefronts)
@@ -278,7 +278,7 @@ static void write_fix(struct text *lines, const struct sim_replay *replay, enum 
                                        fix.wavefronts});
 }
 
-static void add_replay(struct site_record *site, const struct sim_replay *replay,
+static void add_replay(struct site_record *site, const struct sim_layout_trial *replay,
                        struct arena *arena)
 {
     struct lane_addresses addresses = {.active = replay->lanes};

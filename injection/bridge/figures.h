@@ -9,8 +9,8 @@
  * Sets the figures of a launch that finished, and how it was simulated. Those that are estimates
  * because only some blocks ran get the cause `sampled`.
  */
-void simulation_sample(const struct sim_result *result, enum executed executed, enum cause sampled,
-                       struct sample_record *sample);
+void simulation_describe(const struct sim_result *result, enum executed executed,
+                         enum cause sampled, struct sample_record *sample);
 
 /* Its result->site_count sites, which borrow the module's strings. NULL when memory runs out. */
 struct site_record *simulation_sites(const struct sim_result *result, struct arena *arena);

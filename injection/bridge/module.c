@@ -161,10 +161,10 @@ struct simulated_module *simulated_module_copy(const struct simulated_module *mo
 
 static void drop_machine_code(struct simulated_module *module)
 {
-    sim_module_free(module->machine_code);
-    machine_code_close(module->description);
+    sim_module_free(module->sass_code);
+    machine_code_close(module->machine_code);
+    module->sass_code = NULL;
     module->machine_code = NULL;
-    module->description = NULL;
 }
 
 void simulated_module_close(struct simulated_module *module)
@@ -244,7 +244,7 @@ static enum cause load_ptx(struct simulated_module *module, struct error *err)
 static bool every_kernel_can_run(struct simulated_module *module, struct error *why)
 {
     for (size_t i = 0; i < module->kernel_count; i++)
-        if (!sim_kernel_can_run(sim_module_kernel(module->machine_code, i), false, why))
+        if (!sim_kernel_can_run(sim_module_kernel(module->sass_code, i), false, why))
             return false;
     return true;
 }
@@ -269,16 +269,16 @@ static void load_machine_code(struct simulated_module *module)
 {
     struct error why;
 
-    if (!module->cubin || module->machine_code || module->why_no_machine_code)
+    if (!module->cubin || module->sass_code || module->why_no_machine_code)
         return;
-    module->description =
+    module->machine_code =
         machine_code_open(module->cubin_bytes.data, module->cubin_bytes.size, &why);
-    if (module->description) {
-        machine_code_consult_ptx(module->description, module->source.ptx.data,
+    if (module->machine_code) {
+        machine_code_consult_ptx(module->machine_code, module->source.ptx.data,
                                  module->source.ptx.length);
-        module->machine_code = sim_module_load_machine_code(module->description, &why);
+        module->sass_code = sim_module_load_machine_code(module->machine_code, &why);
     }
-    if (!module->machine_code)
+    if (!module->sass_code)
         give_up_machine_code(module, why.message);
 }
 
@@ -286,12 +286,12 @@ enum cause simulated_module_load(struct simulated_module *module, struct error *
 {
     struct error why;
 
-    if (module->machine_code)
+    if (module->sass_code)
         return CAUSE_NONE;
     load_machine_code(module);
-    if (module->machine_code && must_all_run_as_ptx(module, &why))
+    if (module->sass_code && must_all_run_as_ptx(module, &why))
         give_up_machine_code(module, why.message);
-    return module->machine_code ? CAUSE_NONE : load_ptx(module, err);
+    return module->sass_code ? CAUSE_NONE : load_ptx(module, err);
 }
 
 /* ---- Choosing a kernel's form ---- */
@@ -336,11 +336,11 @@ bool simulated_kernel_use_machine_code(struct simulated_kernel *kernel, bool add
     struct error why;
 
     load_machine_code(module);
-    if (!module->machine_code) {
+    if (!module->sass_code) {
         kernel->obstacle = module->why_no_machine_code;
         return false;
     }
-    kernel->code = sim_module_kernel(module->machine_code, kernel - module->kernels);
+    kernel->code = sim_module_kernel(module->sass_code, kernel - module->kernels);
     kernel->executed = EXECUTED_MACHINE_CODE;
     if (!kernel->obstacle && !sim_kernel_can_run(kernel->code, addresses_only, &why))
         kernel->obstacle = arena_strdup(&module->arena, why.message);

@@ -36,8 +36,8 @@ struct simulated_module {
     struct map kernels_by_name;
 
     /* Each form is loaded when first needed, and only once. Its variables have no place yet. */
-    struct sim_machine_code *description;
-    struct sim_module *machine_code, *ptx_code;
+    struct sim_machine_code *machine_code;
+    struct sim_module *sass_code, *ptx_code;
     const char *why_no_machine_code;
     enum cause ptx_failure;
     const char *ptx_failure_message;
@@ -65,8 +65,7 @@ void simulated_module_close(struct simulated_module *module);
 /* The module of the form that was chosen for the kernel. */
 static inline struct sim_module *simulated_kernel_form(const struct simulated_kernel *kernel)
 {
-    return kernel->executed == EXECUTED_PTX ? kernel->module->ptx_code
-                                            : kernel->module->machine_code;
+    return kernel->executed == EXECUTED_PTX ? kernel->module->ptx_code : kernel->module->sass_code;
 }
 
 /* By mangled name; NULL if absent. */

@@ -23,7 +23,7 @@ enum cause simulation_why_partial(const struct sim_result *result)
 {
     if (result->was_cut_short)
         return CAUSE_SHADOW_TOO_LONG;
-    return result->has_queue ? CAUSE_WORK_QUEUE : CAUSE_NONE;
+    return result->has_work_queue ? CAUSE_WORK_QUEUE : CAUSE_NONE;
 }
 
 static struct figure with_range(struct figure figure, struct sim_amount amount)
@@ -41,7 +41,7 @@ static struct figure work_figure(const struct sim_result *result, enum sim_work 
     const struct sim_work_total *work = &result->work[kind];
     struct figure figure = figure_exact(work->amount.value, SOURCE_SIMULATED);
 
-    if (result->has_queue || result->was_cut_short || work->is_undercounted) {
+    if (result->has_work_queue || result->was_cut_short || work->is_undercounted) {
         figure.bound = BOUND_AT_LEAST;
         figure.cause = simulation_why_partial(result) ?: CAUSE_SHADOW_SKIPPED_CODE;
     } else if (result->sampled && (work->is_open || figure.value > 0)) {

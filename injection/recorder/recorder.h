@@ -32,11 +32,14 @@ void recorder_prolong_ending(void);
 /* Read at the first call; usable before recorder_start. */
 const struct settings *recorder_settings(void);
 
-/* Whether work that the host issued at this time, since 1970, lies within --delay and --duration.
+/*
+ * Whether work that the host issued at this time, since 1970, lies within --delay and --duration.
  */
 bool recorder_within_window(int64_t time_ns);
-/* cuProfilerStart and cuProfilerStop, and whether they and --wait-for-start let work be recorded
- * now. */
+/*
+ * cuProfilerStart and cuProfilerStop, and whether they and --wait-for-start let work be recorded
+ * now.
+ */
 void recorder_switch(bool on);
 bool recorder_switched_on(void);
 
@@ -56,7 +59,8 @@ void recorder_add_launches(const struct launch_record *launches, size_t count);
 void recorder_add_copy(const struct copy_record *copy);
 
 void recorder_add_activity(const struct activity_record *activity);
-/* A note equal to an earlier one is stored once. The first few are on the disk when this returns.
+/*
+ * A note equal to an earlier one is stored once. The first few are on the disk when this returns.
  */
 void recorder_add_note(const struct note_record *note);
 void recorder_add_fact(const char *key, const char *value);

@@ -45,7 +45,8 @@ static const char *thread_name(const char *directory, struct arena *arena)
     return copy ? copy : "";
 }
 
-/* CUPTI's threads are there only because we are. The program's inherit its name, whatever that is.
+/*
+ * CUPTI's threads are there only because we are. The program's inherit its name, whatever that is.
  */
 static long count_ours(void)
 {

@@ -87,7 +87,8 @@ static void trim_cache(struct code_cache *cache, const struct opened *newest)
     }
 }
 
-/* The slot that has the key's cubin, origin and architecture. A new one has no module or failure.
+/*
+ * The slot that has the key's cubin, origin and architecture. A new one has no module or failure.
  */
 static struct opened *find_slot(struct code_cache *cache, struct opened key)
 {

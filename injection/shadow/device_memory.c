@@ -165,7 +165,7 @@ struct sim_memory *device_memory_open(struct device_memory *source,
     size_t count = sim_module_variable_count(form);
 
     source->form = form;
-    source->description = kernel->executed == EXECUTED_PTX ? NULL : kernel->module->description;
+    source->description = kernel->executed == EXECUTED_PTX ? NULL : kernel->module->machine_code;
     source->addresses = calloc(count + 1, sizeof *source->addresses);
     if (!source->addresses)
         return NULL;

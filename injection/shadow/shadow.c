@@ -110,7 +110,7 @@ static void take_result(struct shadow *shadow, const struct code *code,
         shadow->detail = result->message;
         return;
     }
-    simulation_sample(result, code->kernel->executed, CAUSE_NONE, &shadow->sample);
+    simulation_describe(result, code->kernel->executed, CAUSE_NONE, &shadow->sample);
     if (result->read_stale_data)
         doubt_figures(shadow, CAUSE_SHADOW_OVERLAP);
     if (shadow->lacks_data)
@@ -158,7 +158,7 @@ static struct sim_launch plan_launch(const struct snapshot *snapshot, const stru
         .sample_blocks = asked ?: SHADOW_BLOCKS,
         .uneven_blocks = asked ? 0 : SHADOW_UNEVEN_BLOCKS,
         .addresses_only = true,
-        .tests_layouts = true,
+        .tries_layouts = true,
         .instruction_budget = SHADOW_LAUNCH_BUDGET * MAX(asked, SHADOW_BLOCKS) / SHADOW_BLOCKS,
     };
 }
@@ -187,7 +187,8 @@ static const char *run_on_device_memory(const struct held_job *job, const struct
     return source.assumed_variable;
 }
 
-/* The slice takes different arguments not to overlap. Where they did, every instruction must run.
+/*
+ * The slice takes different arguments not to overlap. Where they did, every instruction must run.
  */
 static void run_again_in_full(const struct held_job *job, const struct code *code,
                               struct sim_launch *launch, struct sim_result *result)
@@ -223,7 +224,7 @@ static void simulate_held(void *argument)
 
     const char *assumed_variable = run_on_device_memory(job, &code, &launch, &result);
 
-    result.read_stale_data &= !result.has_queue && snapshot_has_overlap(job->snapshot);
+    result.read_stale_data &= !result.has_work_queue && snapshot_has_overlap(job->snapshot);
     if (result.read_stale_data)
         run_again_in_full(job, &code, &launch, &result);
     /* What a block does while it waits says nothing of its work. */

@@ -71,7 +71,7 @@ static bool print_report(const struct checkup *checkup, int format, struct error
 static int status_of(const struct checkup *checkup)
 {
     for (enum capability capability = 0; capability < CAPABILITY_COUNT; capability++)
-        if (checkup->assessment.capabilities[capability].verdict == VERDICT_BLOCKED)
+        if (checkup->assessment.capabilities[capability].verdict == HOST_BLOCKED)
             return STATUS_FAILED;
     return checkup->self_test && !checkup->self_test->passed ? STATUS_FAILED : STATUS_OK;
 }
@@ -104,9 +104,9 @@ static int doctor_main(int argc, char **argv)
     bool ok = examine(&checkup, &options, &err);
 
     if (ok && options.self_test) {
-        enum verdict launches = checkup.assessment.capabilities[CAPABILITY_LAUNCHES].verdict;
+        enum host_verdict launches = checkup.assessment.capabilities[CAPABILITY_LAUNCHES].verdict;
 
-        self_test_run(&self_test, launches != VERDICT_WORKS, options.cupti);
+        self_test_run(&self_test, launches != HOST_WORKS, options.cupti);
         checkup.self_test = &self_test;
     }
     ok = ok && print_report(&checkup, options.format, &err) &&

@@ -99,17 +99,17 @@ static bool publish(struct launcher *launcher, struct publication *publication, 
 }
 
 static void summarize(const struct launcher *launcher, const struct publication *publication,
-                      enum turn turn, int ranks_ended)
+                      enum merge_role role, int ranks_ended)
 {
     const char *name = launcher->destination.name;
     struct error err;
 
-    if (turn == TURN_PARTIAL && launcher->destination.job.attempts_look_alike)
+    if (role == MERGES_PART && launcher->destination.job.attempts_look_alike)
         cli_say(
             "only %d of the job's ranks ran; `warpstat report %s` shows that. A rank that starts "
             "later begins a new attempt, and `warpstat merge -o FILE %s.d/*` joins attempts",
             ranks_ended, name, name);
-    else if (turn == TURN_PARTIAL)
+    else if (role == MERGES_PART)
         cli_say("%d rank%s ended so far; `warpstat report %s` shows them and any that follow",
                 ranks_ended, ranks_ended == 1 ? " has" : "s have", name);
     else if (!report_print_summary(name, &err))
@@ -135,13 +135,13 @@ static void conclude(struct launcher *launcher)
     struct publication publication = {0};
     struct error err;
     int ranks_ended = 0;
-    enum turn turn = publish_take_turn(destination, &ranks_ended);
+    enum merge_role role = publish_take_turn(destination, &ranks_ended);
 
-    if (turn == TURN_NONE)
+    if (role == MERGES_NOTHING)
         return;
-    bool published = publish(launcher, &publication, turn == TURN_FINAL, &err);
+    bool published = publish(launcher, &publication, role == MERGES_ALL, &err);
 
-    if (published && turn == TURN_FINAL)
+    if (published && role == MERGES_ALL)
         publish_tidy(destination, &publication);
     publish_end_turn(destination);
     if (!published && file_exists(destination->session))
@@ -150,7 +150,7 @@ static void conclude(struct launcher *launcher)
     else if (!published)
         cli_fail(&err);
     else if (!launcher->options.quiet)
-        summarize(launcher, &publication, turn, ranks_ended);
+        summarize(launcher, &publication, role, ranks_ended);
     if (published && !launcher->options.quiet)
         point_to_earlier_profile(launcher);
     publication_free(&publication);

@@ -144,8 +144,10 @@ static bool inject(struct environment *environment, bool simulate, struct error 
     for (char *space = preloads; (space = strchr(space, ' '));)
         *space = ':';
     set_here(environment, "LD_PRELOAD", preloads);
-    /* GCC's ASan refuses to start behind a preloaded library. The user's options come last, and
-     * win. */
+    /*
+     * GCC's ASan refuses to start behind a preloaded library. The user's options come last, and
+     * win.
+     */
     set_here(environment, "ASAN_OPTIONS",
              joined(arena, "verify_asan_link_order=0", getenv("ASAN_OPTIONS")));
     set_here(environment, ENV_NVTX_INJECTION, simulate ? device : preload);

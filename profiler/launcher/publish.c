@@ -26,36 +26,36 @@ static struct lock_path lock_path(const struct destination *destination)
     return path;
 }
 
-static enum turn count_ranks(const struct destination *destination, int *ended)
+static enum merge_role count_ranks(const struct destination *destination, int *ended)
 {
     struct rank_count count = ranks_count(destination->session);
 
     *ended = count.ended;
     if (!count.started || count.ended < count.started)
-        return TURN_NONE;
-    return *ended == destination->job.world_size ? TURN_FINAL : TURN_PARTIAL;
+        return MERGES_NOTHING;
+    return *ended == destination->job.world_size ? MERGES_ALL : MERGES_PART;
 }
 
-enum turn publish_take_turn(const struct destination *destination, int *ranks_ended)
+enum merge_role publish_take_turn(const struct destination *destination, int *ranks_ended)
 {
     int64_t deadline_ns = clock_monotonic_ns() + LOCK_PATIENCE_NS;
 
     if (!destination->shared)
-        return TURN_FINAL;
+        return MERGES_ALL;
     ranks_leave(destination->session, &destination->job);
-    while (count_ranks(destination, ranks_ended) != TURN_NONE) {
+    while (count_ranks(destination, ranks_ended) != MERGES_NOTHING) {
         if (mkdir(lock_path(destination).text, 0777) == 0) {
-            enum turn turn = count_ranks(destination, ranks_ended);
+            enum merge_role role = count_ranks(destination, ranks_ended);
 
-            if (turn == TURN_NONE)
+            if (role == MERGES_NOTHING)
                 publish_end_turn(destination);
-            return turn;
+            return role;
         }
         if (errno != EEXIST || clock_monotonic_ns() > deadline_ns)
             break;
         clock_sleep_ns(20 * MILLISECOND_NS);
     }
-    return TURN_NONE;
+    return MERGES_NOTHING;
 }
 
 void publish_end_turn(const struct destination *destination)

@@ -5,14 +5,14 @@
 #include "schemas/store/merge.h"
 
 /* Where this launcher stands among those that share the session. */
-enum turn {
-    TURN_NONE,    /* others still run, and the last of them will publish */
-    TURN_PARTIAL, /* all that started have ended, but the job has more ranks */
-    TURN_FINAL,
+enum merge_role {
+    MERGES_NOTHING, /* others still run, and the last of them will publish */
+    MERGES_PART,    /* all that started have ended, but the job has more ranks */
+    MERGES_ALL,
 };
 
-/* Marks this launcher as ended. Any turn but TURN_NONE must be ended. */
-enum turn publish_take_turn(const struct destination *destination, int *ranks_ended);
+/* Marks this launcher as ended. Unless it merges nothing, it must end its turn. */
+enum merge_role publish_take_turn(const struct destination *destination, int *ranks_ended);
 void publish_end_turn(const struct destination *destination);
 
 /* What a publication took. Zeroed, it is empty. */

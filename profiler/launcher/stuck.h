@@ -1,4 +1,5 @@
-/* Names a sampled launch or a CUPTI call that does not return, from the marks that processes leave.
+/*
+ * Names a sampled launch or a CUPTI call that does not return, from the marks that processes leave.
  */
 #pragma once
 

@@ -36,7 +36,8 @@
 /* What ENV_CUDA_INJECTION named before the launcher replaced it. */
 #define ENV_DISPLACED_INJECTION "WARPSTAT_DISPLACED_INJECTION"
 
-/* Open MPI carries variables that start with this to other hosts, so each of ours has such a twin.
+/*
+ * Open MPI carries variables that start with this to other hosts, so each of ours has such a twin.
  */
 #define ENV_FORWARDED_PREFIX "OMPI_"
 

@@ -20,7 +20,8 @@ char *database_immutable_uri(struct arena *arena, const char *path);
 /* Fills an empty database with the schema and the metric table. */
 bool database_create_schema(sqlite3 *db, struct error *err);
 
-/* From the header alone. Refuses a foreign, truncated or newer file with a message that names it.
+/*
+ * From the header alone. Refuses a foreign, truncated or newer file with a message that names it.
  */
 bool database_check(const char *path, int *format_version, struct error *err);
 bool database_is_sqlite(const char *path);

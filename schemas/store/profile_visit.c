@@ -52,8 +52,10 @@ static void finish_launches(sqlite3_context *call)
 #define VISIT_LAUNCHES \
     "SELECT visit(shape_id, start_ns, duration_ns, timing, stream, in_graph, range_id) FROM "
 
-/* An aggregate sees each row from inside SQLite's own loop, which costs half of what stepping out
- * for every row and column does. */
+/*
+ * An aggregate sees each row from inside SQLite's own loop, which costs half of what stepping out
+ * for every row and column does.
+ */
 static bool visit_launches(sqlite3 *db, struct visit *visit, struct error *err)
 {
     sqlite3_create_function(db, "visit", 7, SQLITE_UTF8, visit, NULL, step_launch, finish_launches);

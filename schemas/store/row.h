@@ -14,8 +14,10 @@ struct row_ids {
 /* NO_ROW where there is no such id. */
 uint32_t row_index_of(const id_list *ids, int64_t id);
 
-/* A cursor over the columns of the current row. Take them in separate statements: C fixes no
- * order for the parts of an initializer. */
+/*
+ * A cursor over the columns of the current row. Take them in separate statements: C fixes no order
+ * for the parts of an initializer.
+ */
 struct row {
     sqlite3_stmt *statement;
     int column;

@@ -17,7 +17,8 @@ struct fix {
 };
 
 void fix_write(struct text *lines, const struct fix *fix);
-/* Takes the next line that makes sense, and moves `*lines` past it. False at the end or for NULL.
+/*
+ * Takes the next line that makes sense, and moves `*lines` past it. False at the end or for NULL.
  */
 bool fix_read(const char **lines, struct fix *fix);
 

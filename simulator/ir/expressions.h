@@ -1,4 +1,5 @@
-/* Computations that both front ends need. Each gives a value, in the simplest form that it knows.
+/*
+ * Computations that both front ends need. Each gives a value, in the simplest form that it knows.
  */
 #pragma once
 

@@ -7,8 +7,8 @@ const struct ir_type_facts ir_types[IR_TYPE_COUNT] = {
 };
 
 const struct ir_opcode_facts ir_opcodes[IR_OPCODE_COUNT] = {
-#define OPCODE(name, results, sources, kind, shaping_sources) \
-    [IR_##name] = {results, sources, kind, shaping_sources},
+#define OPCODE(name, results, sources, kind, address_sources) \
+    [IR_##name] = {results, sources, kind, address_sources},
 #include "simulator/ir/opcodes.def"
 #undef OPCODE
 };

@@ -52,16 +52,16 @@ struct ir_value_info {
 /* ---- Instructions ---- */
 
 enum ir_opcode {
-#define OPCODE(name, results, sources, kind, shaping_sources) IR_##name,
+#define OPCODE(name, results, sources, kind, address_sources) IR_##name,
 #include "simulator/ir/opcodes.def"
 #undef OPCODE
     IR_OPCODE_COUNT
 };
 
 enum ir_opcode_kind {
-    IR_PURE,       /* a function of each lane's own sources */
-    IR_READS_WARP, /* it only gives results too, but they depend on more */
-    IR_HINT,       /* it must run for right results, though no address or branch needs it */
+    IR_PURE,        /* a function of each lane's own sources */
+    IR_READS_WARP,  /* it only gives results too, but they depend on more */
+    IR_DATA_EFFECT, /* it must run for right results, though no address or branch needs it */
     IR_ACCESS,
     IR_EFFECT,
     IR_CONTROL,
@@ -70,7 +70,7 @@ enum ir_opcode_kind {
 extern const struct ir_opcode_facts {
     const char *results, *sources;
     enum ir_opcode_kind kind;
-    unsigned shaping_sources;
+    unsigned address_sources;
 } ir_opcodes[IR_OPCODE_COUNT];
 
 enum ir_flag {
@@ -87,11 +87,11 @@ enum ir_flag {
 
     /* Memory. */
     IR_POLLS = 1 << 9,       /* another thread may change what it reads */
-    IR_READ_ONLY = 1 << 10,  /* no thread does */
+    IR_READ_ONLY = 1 << 10,  /* no thread writes there during the launch */
     IR_UNCOUNTED = 1 << 11,  /* on a GPU it is no memory instruction */
     IR_SPILL = 1 << 12,      /* it saves or restores a register */
     IR_TRANSPOSE = 1 << 13,  /* of 8x8 matrices */
-    IR_COUNT_ONLY = 1 << 14, /* its data matter to nothing, so only its shaping sources are left */
+    IR_COUNT_ONLY = 1 << 14, /* its data matter to nothing, so only its address sources are left */
     IR_WAITS = 1 << 15,      /* an exchange across lanes waits for its members */
     IR_OVERWRITES = 1 << 16, /* nobody reads its results in the lanes that fail its guard */
 
@@ -183,8 +183,9 @@ struct ir_edge {
     bool is_backward;
 };
 
-/* Straight-line code, in which no lane joins or leaves. Its last instruction says how it ends.
- * One that nothing leads to may be empty.
+/*
+ * Straight-line code, in which no lane joins or leaves. Its last instruction says how it ends. One
+ * that nothing leads to may be empty.
  */
 struct ir_block {
     uint32_t first_instruction, instruction_count;
@@ -236,8 +237,8 @@ struct ir_needs {
     bool reads_device;
     bool reads_atomics;       /* the old values that global ones return */
     bool polls;               /* a loop may wait for a write to global memory */
-    bool has_cursor;          /* an atomic hands out numbers */
-    bool has_queue;           /* and does so in a loop */
+    bool has_atomic_counter;  /* an atomic hands out numbers */
+    bool has_work_queue;      /* and does so in a loop */
     bool skips_global_writes; /* taking them not to overlap what it reads */
     struct ir_work skipped;   /* behind branches on data that decide on no access */
 };
@@ -336,7 +337,7 @@ static inline bool ir_merges_result(const struct ir_function *function,
            !function->values.items[result].is_temporary;
 }
 
-/* One that ended its block still does. */
+/* Leaves a no-op, or IR_CONTINUE in place of a terminator. */
 static inline void ir_remove(struct ir_instruction *instruction)
 {
     *instruction = (struct ir_instruction){ir_ends_block(instruction) ? IR_CONTINUE : IR_NOP,

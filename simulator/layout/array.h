@@ -25,7 +25,10 @@ struct shared_array {
 
 typedef ARRAY(struct shared_array) shared_arrays;
 
-/* Sorts the accesses, and divides them among arrays, as yet without rows. False without memory. */
+/*
+ * Sorts the accesses, and divides them among arrays, as yet without rows. False when memory runs
+ * out.
+ */
 bool arrays_find(struct access *accesses, size_t count, shared_arrays *arrays);
 
 /* Whether two accesses are copies that unrolling made, as far as their lines can tell. */

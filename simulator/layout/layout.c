@@ -55,7 +55,7 @@ static unsigned rank_of(const struct kept_request *request)
     return request->conflicts << 8 | __builtin_popcount(request->mask);
 }
 
-static bool give_replay(const struct access *access, const struct sim_replay *of_array)
+static bool give_replay(const struct access *access, const struct sim_layout_trial *of_array)
 {
     const struct kept_request *worst = access->requests.items[0];
 
@@ -65,7 +65,7 @@ static bool give_replay(const struct access *access, const struct sim_replay *of
     if (!worst->conflicts)
         return true;
 
-    struct sim_replay *replay = access->site->replay = malloc(sizeof *replay);
+    struct sim_layout_trial *replay = access->site->replay = malloc(sizeof *replay);
 
     if (!replay)
         return false;
@@ -119,13 +119,13 @@ static bool test_arrays(const struct traffic *traffic, struct access *accesses, 
     bool fits = arrays_find(accesses, count, &arrays);
 
     array_each (array, &arrays) {
-        struct sim_replay replay = {0};
+        struct sim_layout_trial replay = {0};
 
         if ((double)array->conflicts < LEAST_CONFLICT_SHARE * (double)wavefronts)
             continue;
         if (may_search && is_written_and_read(array)) {
             array->tile.row_bytes = array_row_bytes(array, block_width);
-            replay = (struct sim_replay){.tile = array->tile, .wavefronts = wavefronts};
+            replay = (struct sim_layout_trial){.tile = array->tile, .wavefronts = wavefronts};
             search_layouts(array, traffic->cost_of, wavefronts, &replay);
         }
         for (size_t i = 0; i < array->access_count; i++)
@@ -135,8 +135,8 @@ static bool test_arrays(const struct traffic *traffic, struct access *accesses, 
     return fits;
 }
 
-bool layouts_test(const struct traffic *traffic, const uint32_t *numbers, uint32_t block_width,
-                  struct sim_result *result)
+bool layouts_try(const struct traffic *traffic, const uint32_t *numbers, uint32_t block_width,
+                 struct sim_result *result)
 {
     size_t count = traffic->site_count;
 

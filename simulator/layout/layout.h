@@ -5,7 +5,7 @@
 
 /*
  * Gives each of the result's sites that has conflicts its `replay`, where the witnesses saw them.
- * `numbers` has the traffic's number for each of those sites. False without memory.
+ * `numbers` has the traffic's number for each of those sites. False when memory runs out.
  */
-bool layouts_test(const struct traffic *traffic, const uint32_t *numbers, uint32_t block_width,
-                  struct sim_result *result);
+bool layouts_try(const struct traffic *traffic, const uint32_t *numbers, uint32_t block_width,
+                 struct sim_result *result);

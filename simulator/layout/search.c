@@ -163,7 +163,7 @@ static bool may_fall_apart(const struct shared_array *array)
 }
 
 void search_layouts(const struct shared_array *array, cost_function *cost_of, uint64_t wavefronts,
-                    struct sim_replay *replay)
+                    struct sim_layout_trial *replay)
 {
     /* An array without rows is padded or swizzled at each round of the banks, as scans' are. */
     uint32_t row_bytes = array->tile.row_bytes ?: BANK_ROW_BYTES;

@@ -7,4 +7,4 @@
  * `wavefronts` are those of all the launch's shared accesses.
  */
 void search_layouts(const struct shared_array *array, cost_function *cost_of, uint64_t wavefronts,
-                    struct sim_replay *replay);
+                    struct sim_layout_trial *replay);

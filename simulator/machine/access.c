@@ -3,7 +3,8 @@
 
 #include "simulator/machine/machine.h"
 
-/* A bad address is described by its offset in an allocation that ends about this close before it.
+/*
+ * A bad address is described by its offset in an allocation that ends about this close before it.
  */
 #define NEARBY_BYTES (64 * KIB)
 

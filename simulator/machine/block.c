@@ -114,12 +114,12 @@ static enum ir_barrier barrier_kind(const struct path *path)
 static void give_barrier_result(const struct barrier *barrier, const struct path *path)
 {
     uint32_t *row = (uint32_t *)(path->frame->registers + path->basic_block->closing->slot[0]);
-    bool is_true =
-        barrier_kind(path) == IR_BARRIER_ALL ? barrier->ayes == barrier->voters : barrier->ayes;
+    bool is_true = barrier_kind(path) == IR_BARRIER_ALL ? barrier->true_votes == barrier->voters
+                                                        : barrier->true_votes;
 
     if (barrier_kind(path) == IR_BARRIER_COUNT)
         each_lane (lane, path->mask)
-            row[lane] = barrier->ayes;
+            row[lane] = barrier->true_votes;
     else
         *row = is_true ? *row | path->mask : *row & ~path->mask;
 }
@@ -186,7 +186,7 @@ void barrier_arrive(struct warp_state *state, uint32_t paths)
 
         if (ir_barrier_votes(barrier_kind(path))) {
             barrier->voters += __builtin_popcount(path->mask);
-            barrier->ayes += __builtin_popcount(
+            barrier->true_votes += __builtin_popcount(
                 path->mask &
                 *(const uint32_t *)(path->frame->registers + closing->slot[op_source(closing, 2)]));
         }
@@ -243,7 +243,8 @@ static _Noreturn void report_deadlock(struct block *block)
 }
 
 /* Gives each warp that can run a turn, and counts how the turns ended. Returns their number. */
-static unsigned run_round(struct worker *worker, struct block *block, unsigned turns[TURN_COUNT])
+static unsigned run_round(struct worker *worker, struct block *block,
+                          unsigned turns[TIMESLICE_COUNT])
 {
     unsigned count = 0;
 
@@ -266,23 +267,23 @@ enum block_status block_run(struct worker *worker, struct block *block)
     worker->block = block;
     worker->polled_global = false;
     for (;;) {
-        unsigned turns[TURN_COUNT] = {0}, count = 0;
+        unsigned turns[TIMESLICE_COUNT] = {0}, count = 0;
 
         worker->advanced = false;
         for (uint32_t rank = 0; rank < worker->run->cluster_blocks; rank++)
             count += run_round(worker, &block[rank], turns);
 
         struct block *living = first_living_block(worker->run, block);
-        bool only_spun = !worker->advanced && turns[TURN_SPUN] == count;
+        bool only_spun = !worker->advanced && turns[TIMESLICE_SPUN] == count;
 
         if (!living)
             return BLOCK_FINISHED;
         advanced |= worker->advanced;
-        idle_rounds = worker->advanced ? 0 : idle_rounds + (turns[TURN_SPUN] > 0);
+        idle_rounds = worker->advanced ? 0 : idle_rounds + (turns[TIMESLICE_SPUN] > 0);
         spinning_rounds = only_spun ? spinning_rounds + 1 : 0;
         if (!count || spinning_rounds >= DEADLOCK_ROUNDS)
             report_deadlock(living);
-        if (worker->polled_global && (idle_rounds >= IDLE_ROUNDS || turns[TURN_OVERDUE]))
+        if (worker->polled_global && (idle_rounds >= IDLE_ROUNDS || turns[TIMESLICE_OVERDUE]))
             return advanced ? BLOCK_WAITING : only_spun ? BLOCK_SPINNING : BLOCK_POLLING;
     }
 }

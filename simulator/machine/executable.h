@@ -93,7 +93,7 @@ struct executable {
     uint64_t instruction_count;
     bool has_loops;
     bool uses_tensor_memory;
-    bool assumes_zeros;      /* there, where an address or a branch may depend on it */
+    bool assumes_zeros;      /* in tensor memory, where they may decide an address or a branch */
     bool skips_copies;       /* unsupported ones, whose data matter to nothing */
     bool order_matters;      /* a block can see what other blocks have done, or prints */
     const char *unsupported; /* says what would end a launch that reached it; NULL if nothing */

@@ -58,7 +58,8 @@ struct path {
     enum { PATH_READY, PATH_WAITING_FOR_LANES, PATH_AT_BARRIER } status;
     uint32_t awaited, barrier;
 
-    /* Digests of its loop's last iteration: what its polls saw, and the registers that it carries.
+    /*
+     * Digests of its loop's last iteration: what its polls saw, and the registers that it carries.
      */
     uint64_t last_seen, last_registers;
     uint32_t repeats, polls;
@@ -66,13 +67,13 @@ struct path {
     bool was_released; /* from a wait, and has not run since */
 };
 
-/* How a warp's turn ended. */
-enum turn {
-    TURN_RUNNING,
-    TURN_OVER,    /* it exited, blocked or used up its time */
-    TURN_SPUN,    /* an iteration of a loop changed nothing */
-    TURN_OVERDUE, /* a loop has polled for long; it may be waiting, or just working */
-    TURN_COUNT
+/* How a warp's timeslice ended. */
+enum timeslice {
+    TIMESLICE_RUNNING,
+    TIMESLICE_OVER,    /* it exited, blocked or used up its time */
+    TIMESLICE_SPUN,    /* an iteration of a loop changed nothing */
+    TIMESLICE_OVERDUE, /* a loop has polled for long; it may be waiting, or just working */
+    TIMESLICE_COUNT
 };
 
 struct warp_state {
@@ -87,7 +88,7 @@ struct warp_state {
     uint32_t broke_out;       /* lanes that left a region and have yet to meet its other lanes */
     uint32_t failed_launches; /* lanes whose launch of a child failed, and that have not asked */
     enum { WARP_NEW, WARP_RUNNABLE, WARP_BLOCKED } status;
-    enum turn turn;
+    enum timeslice turn;
     uint64_t turn_end; /* in the count of its instructions */
     uint64_t seen;     /* a digest of polls since the last backward branch; 0 without any */
     bool has_slept;    /* since polls were last reviewed */
@@ -108,7 +109,7 @@ struct warp_state {
 struct barrier {
     uint32_t arrived_warps, expected_warps; /* expected: 0 for all */
     uint32_t waiting;                       /* a bit for each warp */
-    uint32_t voters, ayes;
+    uint32_t voters, true_votes;
 };
 
 /* How often warps ran a basic block. */
@@ -261,7 +262,8 @@ static inline void path_enter(struct warp_state *state, const struct path *path)
 
 /* A thread's body: runs blocks of a struct run until none is left. */
 void *worker_main(void *argument);
-/* Counts what its unfinished blocks have done so far, as if they had ended. False if it has none.
+/*
+ * Counts what its unfinished blocks have done so far, as if they had ended. False if it has none.
  */
 bool worker_cut_blocks_short(struct worker *worker);
 /* Whether any sector of the pages that it fetched was both read and written. */
@@ -278,7 +280,8 @@ void worker_check(struct worker *worker);
 
 /* work.c */
 
-/* These move visits into the worker's `pipe_work`: a sampled block's, or those of all its blocks.
+/*
+ * These move visits into the worker's `pipe_work`: a sampled block's, or those of all its blocks.
  */
 void work_settle_block(struct worker *worker, struct block *block);
 void work_settle_worker(struct worker *worker);
@@ -330,7 +333,7 @@ void cluster_note_exit(struct warp_state *state);
 /* warp.c */
 
 /* Runs it until it exits, blocks, spins or has had its turn. */
-enum turn warp_run(struct warp_state *state);
+enum timeslice warp_run(struct warp_state *state);
 void path_follow(struct warp_state *state, struct path *path, const struct edge *edge);
 /* Moves some of a path's lanes to a new one. */
 struct path *path_split(struct warp_state *state, struct path *path, uint32_t lanes);
@@ -367,8 +370,6 @@ void constant_fill(const struct run *run, const struct ir_constant *constant, vo
 
 /* access.c */
 
-/* The allocation that holds an address, or NULL. */
-struct reached_allocation *worker_find_allocation(struct worker *worker, uint64_t address);
 /* Where a lane's naturally aligned access lies. The space is not generic. Faults if it is bad. */
 uint8_t *lane_pointer(struct warp *warp, const struct op *op, unsigned lane, enum ir_space space,
                       uint64_t address, uint32_t bytes);
@@ -383,8 +384,12 @@ void move_by_lane(struct warp *warp, const struct op *op);
 /* Reports what a load or an atomic that may be waiting has just read, and from where. */
 void access_polled(struct warp *warp, const struct op *op, uint64_t address);
 
-/* allocations.c: the page of on-demand memory that holds an address, as a pointer to that address.
- */
+/* allocations.c */
+
 #define PAGE_BYTES 4096
+
+/* The allocation that holds an address, or NULL. */
+struct reached_allocation *worker_find_allocation(struct worker *worker, uint64_t address);
+/* The page of on-demand memory that holds an address, as a pointer to that address. */
 uint8_t *worker_find_page(struct worker *worker, const struct reached_allocation *allocation,
                           uint64_t address);

@@ -110,8 +110,10 @@ static inline bool op_counts_only(const struct op *op)
     return op_instruction(op)->flags & IR_COUNT_ONLY;
 }
 
-/* Ends the launch, naming kernel, thread and line. It jumps out, so hold nothing that needs
- * freeing. */
+/*
+ * Ends the launch, naming kernel, thread and line. It jumps out, so hold nothing that needs
+ * freeing.
+ */
 _Noreturn void warp_fault(struct warp *warp, const struct op *op, unsigned lane,
                           enum sim_outcome outcome, const char *format, ...) PRINTF_LIKE(5, 6);
 

@@ -48,7 +48,7 @@ static void review_polls(struct warp_state *state, struct path *path)
     state->has_slept = false;
     state->worker->advanced |= is_news;
     if (spins || is_overdue) {
-        state->turn = spins ? TURN_SPUN : TURN_OVERDUE;
+        state->turn = spins ? TIMESLICE_SPUN : TIMESLICE_OVERDUE;
         state->worker->polling_loop = path->basic_block->closing;
     }
 }
@@ -247,7 +247,7 @@ static void warp_start(struct warp_state *state)
     state->status = WARP_RUNNABLE;
 }
 
-enum turn warp_run(struct warp_state *state)
+enum timeslice warp_run(struct warp_state *state)
 {
     struct worker *worker = state->worker;
 
@@ -257,13 +257,13 @@ enum turn warp_run(struct warp_state *state)
     uint64_t start = state->requester.instructions;
     struct visits *visits = state->block->visits;
 
-    for (state->turn = TURN_RUNNING; state->turn == TURN_RUNNING;) {
+    for (state->turn = TIMESLICE_RUNNING; state->turn == TIMESLICE_RUNNING;) {
         bool is_alone = state->path_count == 1 && state->paths[0].status == PATH_READY;
         struct path *path = is_alone ? state->paths : state->living ? choose_path(state) : NULL;
 
         if (!path || state->requester.instructions >= state->turn_end) {
             state->status = path ? WARP_RUNNABLE : WARP_BLOCKED;
-            state->turn = TURN_OVER;
+            state->turn = TIMESLICE_OVER;
             break;
         }
         count_visit(&visits[path->basic_block->number], path->mask);

@@ -55,7 +55,8 @@ void work_total(const struct run *run, struct sim_work_total work[SIM_WORK_COUNT
     for (unsigned i = 0; i < run->worker_count; i++)
         for (unsigned stratum = 0; stratum < SAMPLE_STRATA; stratum++)
             finished[stratum] += run->meters[i].finished[stratum];
-    bool is_scaled = run->sample.blocks && !run->result->has_queue && !run->result->was_cut_short;
+    bool is_scaled =
+        run->sample.blocks && !run->result->has_work_queue && !run->result->was_cut_short;
 
     if (is_scaled)
         sample_weigh(&run->sample, finished, weights);

@@ -11,17 +11,17 @@ static uint32_t group_of(struct warp *warp, const struct op *op, unsigned lane)
 void run_vote(struct warp *warp, const struct op *op)
 {
     enum ir_vote kind = op_instruction(op)->vote;
-    uint32_t ayes = *(const uint32_t *)collective_pool(warp, op) & collective_lanes(warp),
+    uint32_t true_votes = *(const uint32_t *)collective_pool(warp, op) & collective_lanes(warp),
              results = 0;
 
     if (kind == IR_VOTE_BALLOT) {
         for (unsigned lane = 0; lane < WARP_LANES; lane++)
-            op_u32(warp, op, 0)[lane] = ayes & op_u32(warp, op, 1)[lane];
+            op_u32(warp, op, 0)[lane] = true_votes & op_u32(warp, op, 1)[lane];
         return;
     }
     each_lane (lane, warp->mask) {
         uint32_t group = group_of(warp, op, lane);
-        bool all = (ayes & group) == group, any = ayes & group;
+        bool all = (true_votes & group) == group, any = true_votes & group;
 
         results |= (uint32_t)(kind == IR_VOTE_ALL   ? all
                               : kind == IR_VOTE_ANY ? any

@@ -1,5 +1,5 @@
 /* Conversions between any two types. */
-#include "simulator/ops/floats.h"
+#include "simulator/ops/float_operands.h"
 
 #define TF32_UNUSED_BITS 13
 #define SCALE_BIAS 127

@@ -6,7 +6,7 @@
  * roots need no such care, since 53 bits are more than twice 24. An .approx instruction gets the
  * nearest result, which lies within the error that PTX allows but may differ from a GPU's.
  */
-#include "simulator/ops/floats.h"
+#include "simulator/ops/float_operands.h"
 
 static double add_rounding_to_odd(double a, double b, enum ir_rounding rounding)
 {

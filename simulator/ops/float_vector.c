@@ -1,5 +1,5 @@
 /* Arithmetic, comparisons and conversions of floats and doubles, for all 32 lanes at once. */
-#include "simulator/ops/floats_vector.h"
+#include "simulator/ops/float_steps_vector.h"
 #include "simulator/ops/lanewise_vector.h"
 
 INLINE float fused_toward_zero(double a, double b, double c)

@@ -5,7 +5,7 @@
  * Sums of products are taken in single precision, which is exact for the integer types.
  */
 #include "simulator/machine/machine.h"
-#include "simulator/ops/floats_vector.h"
+#include "simulator/ops/float_steps_vector.h"
 #include "simulator/ops/swizzle.h"
 #include "simulator/ops/vector_build.h"
 

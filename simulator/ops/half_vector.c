@@ -2,7 +2,7 @@
  * The narrow formats, for all 32 lanes at once. A float has more than twice their bits, so a sum or
  * a product that is rounded to float first comes out the same.
  */
-#include "simulator/ops/floats_vector.h"
+#include "simulator/ops/float_steps_vector.h"
 #include "simulator/ops/lanewise_vector.h"
 
 INLINE float f16_fused(float a, float b, float c)

@@ -40,7 +40,7 @@ op_handler run_fragment_transfer;
 /* The bytes that a lane moves in one request. */
 unsigned transfer_piece_bytes(const struct ir_transfer *transfer);
 
-/* matrix_multiply.c. op->data is what product_plan returns, which is NULL without memory. */
+/* matrix_multiply.c. op->data is what product_plan returns, which is NULL when memory runs out. */
 struct matrix_steps;
 op_handler run_matrix_multiply;
 const void *product_plan(const struct ir_product *product, const struct matrix_steps *steps,

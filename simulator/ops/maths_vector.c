@@ -2,7 +2,7 @@
  * The approximate functions that CUDA's maths library is made of. Series are summed in double
  * precision and without fused operations, so that every build gives the same bits.
  */
-#include "simulator/ops/floats_vector.h"
+#include "simulator/ops/float_steps_vector.h"
 #include "simulator/ops/lanewise_vector.h"
 
 /* Adding this rounds to a whole number, and leaves that in the low bits. */

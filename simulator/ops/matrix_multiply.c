@@ -4,7 +4,7 @@
  * PTX leaves the order and rounding of the sums open, except for f64. Here they are taken in double
  * precision and rounded once, so results may differ from a GPU's in the last places.
  */
-#include "simulator/ops/floats.h"
+#include "simulator/ops/float_operands.h"
 #include "simulator/ops/handlers.h"
 #include "simulator/ops/vector_build.h"
 

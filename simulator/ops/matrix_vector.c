@@ -1,5 +1,5 @@
 /* The two steps of a matrix product that take its time. */
-#include "simulator/ops/floats_vector.h"
+#include "simulator/ops/float_steps_vector.h"
 #include "simulator/ops/vector_build.h"
 
 #define COLUMNS 8 /* every shape has a multiple of this many, and of this many rows */

@@ -46,7 +46,7 @@ static void store(struct warp *warp, const struct op *op, unsigned lane, uint64_
         barrier.phase ^= 1;
         barrier.minus_pending = barrier.minus_expected;
         /* Programs count on copies taking long enough for every waiting warp to see each phase. */
-        state_of(warp)->turn = TURN_OVER;
+        state_of(warp)->turn = TIMESLICE_OVER;
     }
     lane_write(warp, op, lane, IR_SHARED, address, &barrier, sizeof barrier, sizeof barrier);
 }

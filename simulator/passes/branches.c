@@ -64,7 +64,8 @@ static void visit(struct branches *branches, uint32_t block, uint32_t *depth)
     branches->marks[block] = true;
 }
 
-/* Marks the blocks that the function's start leads to, where each skipped branch goes to its join.
+/*
+ * Marks the blocks that the function's start leads to, where each skipped branch goes to its join.
  */
 static void mark_reachable(struct branches *branches)
 {

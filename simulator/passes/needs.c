@@ -61,8 +61,8 @@ static void note_global_read(struct ir_needs *needs, const struct ir_function *f
     if (read->opcode == IR_LOAD) {
         needs->polls |= is_in_loop && read->flags & IR_POLLS;
     } else if (draws_ticket(function, read)) {
-        needs->has_cursor = true;
-        needs->has_queue |= is_in_loop;
+        needs->has_atomic_counter = true;
+        needs->has_work_queue |= is_in_loop;
     } else {
         needs->polls |= is_in_loop && is_constant[ir_sources(function, read)[1]];
     }

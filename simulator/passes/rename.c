@@ -10,7 +10,8 @@
 #define SET_WORDS COUNT_OF(((struct ir_register_set *)0)->words)
 #define RANGE_OPERAND (1U << 31) /* marks an operand that holds a range, not yet a value */
 
-/* When a value will be read. Any other condition is a guard, with its negation in the lowest bit.
+/*
+ * When a value will be read. Any other condition is a guard, with its negation in the lowest bit.
  */
 enum { NEVER, ALWAYS, FIRST_GUARD };
 

@@ -203,7 +203,7 @@ static void need_instruction(struct slicer *slicer, struct function_slice *slice
 {
     const struct ir_instruction *instruction = &slice->function->instructions.items[index];
     unsigned sources = need == NEED_ALL ? instruction->source_count
-                                        : ir_opcodes[instruction->opcode].shaping_sources;
+                                        : ir_opcodes[instruction->opcode].address_sources;
 
     if (slice->needs[index] >= need)
         return;
@@ -299,7 +299,7 @@ static enum need initial_need(enum slice_goal goal, const struct ir_instruction 
         return NEED_NOTHING;
     case IR_READS_WARP:
         return instruction->flags & IR_WAITS && goal == SLICE_RESULTS ? NEED_ALL : NEED_NOTHING;
-    case IR_HINT:
+    case IR_DATA_EFFECT:
         return goal == SLICE_RESULTS ? NEED_ALL : NEED_NOTHING;
     case IR_ACCESS:
         if (goal == SLICE_RESULTS)
@@ -370,7 +370,7 @@ static void cut_instruction(const struct function_slice *slice, struct ir_instru
         ir_remove(instruction);
     } else if (need == NEED_ADDRESS) {
         drop_results(instruction);
-        instruction->source_count = ir_opcodes[instruction->opcode].shaping_sources;
+        instruction->source_count = ir_opcodes[instruction->opcode].address_sources;
         instruction->flags |= IR_COUNT_ONLY;
     } else if (instruction->opcode == IR_ATOMIC && !has_needed_result(slice, instruction)) {
         drop_results(instruction);

@@ -232,7 +232,7 @@ static void visit(struct spreader *spreader, uint32_t block, struct ir_instructi
     }
     if (moves_data_into_memory(instruction))
         note_store(spreader, instruction, control.variation);
-    for (unsigned i = 0; i < ir_opcodes[instruction->opcode].shaping_sources; i++)
+    for (unsigned i = 0; i < ir_opcodes[instruction->opcode].address_sources; i++)
         address |= variation_of(spreader, ir_sources(function, instruction)[i]);
     instruction->variation =
         (struct ir_variation){control.region, block, control.variation, address};

@@ -195,7 +195,6 @@ struct ptx_module *ptx_parse(const char *text, size_t size, struct error *err);
 void ptx_free(struct ptx_module *module);
 
 /* These return NULL where there is none. */
-const struct ptx_function *ptx_find_function(const struct ptx_module *module, const char *name);
 
 const char *ptx_file_name(const struct ptx_module *module, uint32_t file);
 

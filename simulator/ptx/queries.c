@@ -8,11 +8,6 @@ static void *look_up(const struct map *map, const void *key, size_t key_size)
     return entry ? entry->pointer : NULL;
 }
 
-const struct ptx_function *ptx_find_function(const struct ptx_module *module, const char *name)
-{
-    return look_up(&module->function_names, name, strlen(name));
-}
-
 const char *ptx_file_name(const struct ptx_module *module, uint32_t file)
 {
     return look_up(&module->file_names, &file, sizeof file);

@@ -55,7 +55,7 @@ static bool grow_table(struct cache *cache)
     return true;
 }
 
-/* The line's position; 0 without memory. */
+/* The line's position; 0 when memory runs out. */
 static uint32_t find_line(struct cache *cache, uint64_t line)
 {
     if (2 * cache->lines.count > cache->table_size && !grow_table(cache))

@@ -36,12 +36,12 @@ struct cache {
     struct cache_list lists[CACHE_ORDERS];
 };
 
-/* The cache starts empty. False without memory; close it either way. */
+/* The cache starts empty. False when memory runs out; close it either way. */
 bool cache_open(struct cache *cache, double bytes, double dirty_bytes, unsigned thinning,
                 size_t site_count);
 void cache_close(struct cache *cache);
 
-/* Ignores a line that is not kept. False without memory. */
+/* Ignores a line that is not kept. False when memory runs out. */
 bool cache_access(struct cache *cache, struct line_access access);
 
 /* Keeps fewer lines from now on. */

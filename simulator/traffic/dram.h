@@ -17,7 +17,7 @@ enum dram_coverage {
 
 struct dram_model;
 
-/* NULL without memory. */
+/* NULL when memory runs out. */
 struct dram_model *dram_create(const struct dram_launch *launch, enum dram_coverage coverage);
 /* Accepts NULL. */
 void dram_free(struct dram_model *model);
@@ -32,7 +32,7 @@ struct dram_feed {
 
 /*
  * Readies a trace, which is zeroed or was used before. `turn` is the block's place in the order of
- * running. These are false without memory.
+ * running. These are false when memory runs out.
  */
 bool dram_begin_block(struct dram_feed *feed, struct trace *trace, const uint32_t block[3],
                       uint64_t turn);
@@ -50,7 +50,9 @@ bool dram_is_backlogged(const struct dram_model *model);
 /* How many more blocks it takes to learn how addresses move. Not while any block runs. */
 unsigned dram_scouts_wanted(const struct dram_model *model);
 
-/* After every block has ended. Fills in `dram`, but for its host bytes. False without memory. */
+/*
+ * After every block has ended. Fills in `dram`, but for its host bytes. False when memory runs out.
+ */
 bool dram_conclude_grid(struct dram_model *model, struct distinct_sectors exact,
                         struct sim_dram *dram, struct site_outcome *sites);
 bool dram_conclude_sample(struct dram_model *model, struct sim_dram *dram,

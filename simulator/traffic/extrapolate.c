@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/macros.h"
-#include "simulator/traffic/casting.h"
+#include "simulator/traffic/assignment.h"
 
 /* Lines are thinned until about so many accesses remain, but enough lines must stay in L2. */
 #define WANTED_ACCESSES 32768
@@ -38,7 +38,7 @@ struct extrapolation {
     const struct dram_launch *launch;
     const probe_list *probes;
     struct movement movement;
-    struct casting casting;
+    struct assignment assignment;
     struct group_state *groups;
 
     struct replay *replay;
@@ -50,7 +50,8 @@ struct extrapolation {
 static const struct template *template_for(const struct extrapolation *run,
                                            const struct target *target)
 {
-    return &run->casting.templates[casting_choose(&run->casting, target->block, target->ordinal)];
+    return &run->assignment
+                .templates[assignment_choose(&run->assignment, target->block, target->ordinal)];
 }
 
 /* Adds what so many blocks like this one request. Returns their accesses. */
@@ -287,7 +288,8 @@ static void sum_groups(const struct extrapolation *run, struct sim_dram *dram)
           FOOTPRINT_MARGIN * outcome.footprint_written);
 }
 
-/* Accesses whose addresses were guessed may all hit, or all miss. True if no likely figure is left.
+/*
+ * Accesses whose addresses were guessed may all hit, or all miss. True if no likely figure is left.
  */
 static bool doubt_group(const struct extrapolation *run, size_t index, struct sim_dram *dram)
 {
@@ -387,7 +389,7 @@ static bool model_grid(struct extrapolation *run, struct sim_dram *dram, struct 
     run->groups = calloc(by_group.site_count + 1, sizeof *run->groups);
     if (!run->groups)
         return false;
-    run->next = (struct target){run->launch, &run->movement, run->casting.growths};
+    run->next = (struct target){run->launch, &run->movement, run->assignment.growths};
     run->next.thinning = choose_thinning(run, survey_grid(run));
     run->replay = replay_create(&by_group, run->next.thinning);
     if (!run->replay || !replay_enough(run))
@@ -396,7 +398,7 @@ static bool model_grid(struct extrapolation *run, struct sim_dram *dram, struct 
     dram->model_steps = run->steps;
     if (!judge_groups(run, dram, sites))
         return false;
-    if (run->casting.is_uneven)
+    if (run->assignment.is_uneven)
         doubt_work(run, dram);
     return true;
 }
@@ -409,9 +411,9 @@ bool extrapolate(const struct dram_launch *launch, probe_list *probes, struct si
     probes_arrange(probes, launch->grid, launch->site_count);
 
     bool fits = movement_learn(&run.movement, launch, probes) &&
-                casting_make(&run.casting, launch, probes, &run.movement);
+                assignment_make(&run.assignment, launch, probes, &run.movement);
 
-    if (fits && run.casting.template_count)
+    if (fits && run.assignment.template_count)
         fits = model_grid(&run, dram, sites);
     else
         dram->doubt = SIM_BLOCKS_TOO_LONG;
@@ -419,7 +421,7 @@ bool extrapolate(const struct dram_launch *launch, probe_list *probes, struct si
     array_free(&run.accesses);
     array_free(&run.scratch);
     free(run.groups);
-    casting_free(&run.casting);
+    assignment_free(&run.assignment);
     movement_free(&run.movement);
     return fits;
 }

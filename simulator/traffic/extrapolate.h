@@ -7,6 +7,6 @@
 #include "simulator/traffic/outcome.h"
 #include "simulator/traffic/probe.h"
 
-/* Fills in `dram`, but for its host bytes, and `sites`. False without memory. */
+/* Fills in `dram`, but for its host bytes, and `sites`. False when memory runs out. */
 bool extrapolate(const struct dram_launch *launch, probe_list *probes, struct sim_dram *dram,
                  struct site_outcome *sites);

@@ -76,7 +76,10 @@ static inline uint64_t scramble(uint64_t number)
 /* A kept line within a few times 2^thinning of `line`. By `chance`, each is about as likely. */
 uint64_t nearby_kept_line(uint64_t line, unsigned thinning, uint32_t chance);
 
-/* Sorts by time, keeping the order of equals. `scratch` is the caller's. False without memory. */
+/*
+ * Sorts by time, keeping the order of equals. `scratch` is the caller's. False when memory runs
+ * out.
+ */
 bool accesses_sort(line_accesses *accesses, line_accesses *scratch);
 
 /* Accesses to one line that are in flight together reach L2 as one. */
@@ -88,6 +91,6 @@ struct merger {
     uint32_t positions[1 << MERGER_BITS];
 };
 
-/* Appends an access, or joins it to one in flight. False without memory. */
+/* Appends an access, or joins it to one in flight. False when memory runs out. */
 bool accesses_merge(line_accesses *accesses, struct merger *merger, struct line_access access,
                     bool across_sites);

@@ -5,7 +5,8 @@
 #include "simulator/traffic/request.h"
 
 #define STANDARD_ERRORS 3
-/* A step between two neighbouring observations moves the mean by about this many of their shares.
+/*
+ * A step between two neighbouring observations moves the mean by about this many of their shares.
  */
 #define SHARES_OF_A_STEP 2
 /* What n draws all missed is, 19 times in 20, rarer than 3 in n. */

@@ -1,4 +1,5 @@
-/* The life of a launch's traffic: each thread has a meter, which follows the blocks that it runs.
+/*
+ * The life of a launch's traffic: each thread has a meter, which follows the blocks that it runs.
  */
 #pragma once
 
@@ -19,8 +20,8 @@ struct traffic {
     cost_function *cost_of;
     const struct sample *sample; /* NULL where the whole grid runs in order */
     unsigned thread_count;
-    bool blocks_communicate;    /* so one may read what another has just written */
-    bool has_cursor, has_queue; /* see struct ir_needs */
+    bool blocks_communicate;                 /* so one may read what another has just written */
+    bool has_atomic_counter, has_work_queue; /* see struct ir_needs */
     bool has_witnesses;
 
     struct dram_model *model;
@@ -28,7 +29,7 @@ struct traffic {
     struct witness *witnesses;    /* WITNESSES of them, or NULL */
 };
 
-/* False without memory; close it either way. */
+/* False when memory runs out; close it either way. */
 bool traffic_open(struct traffic *traffic);
 void traffic_close(struct traffic *traffic);
 
@@ -68,12 +69,12 @@ void meter_open(struct meter *meter, const struct traffic *traffic, meter_alloca
 /* Accepts a zeroed meter. Call it before its owner's memory goes. */
 void meter_close(struct meter *meter);
 
-/* Of an allocation that the thread meets for the first time. NULL without memory. */
+/* Of an allocation that the thread meets for the first time. NULL when memory runs out. */
 struct footprint *meter_add_footprint(struct meter *meter, uint64_t base, uint64_t bytes,
                                       bool in_host_memory);
 struct metered_block *meter_add_block(struct meter *meter);
 
-/* `turn` is the block's place in the order of running. These are false without memory. */
+/* `turn` is the block's place in the order of running. These are false when memory runs out. */
 bool meter_begin_block(struct meter *meter, struct metered_block *block, const uint32_t index[3],
                        uint64_t turn);
 /* Of a scout only the first warp runs, to show where its addresses lie. This chooses its index. */

@@ -26,9 +26,9 @@ struct learning {
 /* One site in all the probes that ran it. */
 struct survey {
     struct group group;
-    struct sighting sightings[MAX_PROBES];
-    uint64_t work[MAX_PROBES]; /* all the requests of each sighting's block */
-    size_t sighting_count, probe_count, scout_count;
+    struct observation observations[MAX_PROBES];
+    uint64_t work[MAX_PROBES]; /* all the requests of each observation's block */
+    size_t observation_count, probe_count, scout_count;
     double extent_bytes; /* summed */
     double weight, compared_weight, misshapen_weight;
 };
@@ -84,8 +84,8 @@ static void survey_site(struct survey *survey, const probe_list *probes, size_t 
         compare_shape(survey, probes, probe, site);
         /* Where another thread came first, its address says nothing of the move. */
         if (extent->first_thread == typical->first_thread) {
-            survey->work[survey->sighting_count] = probe->requests;
-            survey->sightings[survey->sighting_count++] = (struct sighting){
+            survey->work[survey->observation_count] = probe->requests;
+            survey->observations[survey->observation_count++] = (struct observation){
                 {probe->block[0], probe->block[1], probe->block[2]},
                 (double)(int64_t)(extent->first - typical->first / LINE_BYTES * LINE_BYTES),
                 probe->weight};
@@ -95,7 +95,7 @@ static void survey_site(struct survey *survey, const probe_list *probes, size_t 
 
 /* A kernel's instructions tend to divide the block index in the same way. */
 static bool fit_like_earlier(const struct movement *movement, struct strides *strides,
-                             struct sightings seen)
+                             struct observations seen)
 {
     for (size_t i = movement->groups.count; i--;) {
         if (movement->groups.items[i].motion == MOTION_STRIDED) {
@@ -112,37 +112,38 @@ static bool fit_like_earlier(const struct movement *movement, struct strides *st
  */
 static bool fit_like_blocks(struct learning *learning, struct survey *survey)
 {
-    struct sighting alike[MAX_PROBES];
+    struct observation alike[MAX_PROBES];
     size_t most = 0, count = 0;
     uint64_t work = 0;
 
-    for (size_t i = 0; i < survey->sighting_count; i++) {
+    for (size_t i = 0; i < survey->observation_count; i++) {
         size_t equals = 0;
 
-        for (size_t j = i; j < survey->sighting_count; j++)
+        for (size_t j = i; j < survey->observation_count; j++)
             equals += survey->work[j] == survey->work[i];
         work = equals > most ? survey->work[i] : work;
         most = MAX(most, equals);
     }
-    for (size_t i = 0; i < survey->sighting_count; i++)
+    for (size_t i = 0; i < survey->observation_count; i++)
         if (survey->work[i] == work)
-            alike[count++] = survey->sightings[i];
+            alike[count++] = survey->observations[i];
 
-    struct sightings seen = {learning->launch->grid, alike, count};
+    struct observations seen = {learning->launch->grid, alike, count};
 
-    return count < survey->sighting_count && FAIR_SHARE * count >= survey->sighting_count &&
-           sightings_span_grid(seen) &&
+    return count < survey->observation_count && FAIR_SHARE * count >= survey->observation_count &&
+           observations_span_grid(seen) &&
            strides_fit(&survey->group.strides, seen, &learning->trials);
 }
 
 static enum motion find_motion(struct learning *learning, struct survey *survey)
 {
     struct group *group = &survey->group;
-    struct sightings seen = {learning->launch->grid, survey->sightings, survey->sighting_count};
+    struct observations seen = {learning->launch->grid, survey->observations,
+                                survey->observation_count};
     double region_bytes = (double)(group->high - group->low);
     double mean_extent_bytes = survey->extent_bytes / (double)survey->probe_count;
     bool keeps_shape = survey->misshapen_weight <= TOLERATED_MISSHAPEN * survey->weight &&
-                       2 * survey->sighting_count > survey->probe_count;
+                       2 * survey->observation_count > survey->probe_count;
     unsigned no_trials = 0;
 
     if (group->allocation == LOCAL_ALLOCATION)
@@ -180,7 +181,7 @@ static bool place_site(struct learning *learning, size_t site)
     struct movement *movement = learning->movement;
     struct survey survey;
 
-    survey.sighting_count = survey.probe_count = survey.scout_count = 0;
+    survey.observation_count = survey.probe_count = survey.scout_count = 0;
     survey.extent_bytes = survey.weight = survey.compared_weight = survey.misshapen_weight = 0;
     survey_site(&survey, learning->probes, site);
     movement->group_of_site[site] = NO_GROUP;
@@ -231,14 +232,14 @@ static void find_quantiles(const struct learning *learning, uint32_t index)
 
 static bool are_enough(const struct dram_launch *launch, const probe_list *probes, bool with_scouts)
 {
-    struct sighting blocks[MAX_PROBES];
+    struct observation blocks[MAX_PROBES];
     size_t count = 0;
 
     array_each (probe, probes)
         if (with_scouts || !probe->is_scout)
             blocks[count++] =
-                (struct sighting){{probe->block[0], probe->block[1], probe->block[2]}};
-    return count && sightings_span_grid((struct sightings){launch->grid, blocks, count});
+                (struct observation){{probe->block[0], probe->block[1], probe->block[2]}};
+    return count && observations_span_grid((struct observations){launch->grid, blocks, count});
 }
 
 bool movement_learn(struct movement *movement, const struct dram_launch *launch,

@@ -1,4 +1,5 @@
-/* Sorts a launch's memory instructions into groups whose addresses move alike from block to block.
+/*
+ * Sorts a launch's memory instructions into groups whose addresses move alike from block to block.
  */
 #pragma once
 
@@ -33,7 +34,7 @@ struct movement {
     bool has_enough_probes;  /* without, all global addresses are unknown */
 };
 
-/* The probes have been arranged. False without memory; free the movement either way. */
+/* The probes have been arranged. False when memory runs out; free the movement either way. */
 bool movement_learn(struct movement *movement, const struct dram_launch *launch,
                     const probe_list *probes);
 void movement_free(struct movement *movement);

@@ -5,7 +5,8 @@
 
 #include "base/macros.h"
 
-/* Streaming kernels end with 0.42 to 0.49 of L2 still unwritten, so dirty lines get 7 ways in 16.
+/*
+ * Streaming kernels end with 0.42 to 0.49 of L2 still unwritten, so dirty lines get 7 ways in 16.
  */
 static const struct assumptions {
     double capacity, dirty_capacity; /* as shares of L2 */
@@ -13,8 +14,8 @@ static const struct assumptions {
     bool is_staggered;               /* the first blocks start at random moments */
 } assumptions[SCENARIO_COUNT] = {
     [SCENARIO_LIKELY] = {.capacity = 0.75, .dirty_capacity = 7.0 / 16, .drift = 0.2},
-    [SCENARIO_KIND] = {.capacity = 1, .dirty_capacity = 0.5},
-    [SCENARIO_HARSH] = {.capacity = 0.5, .dirty_capacity = 1.0 / 3, .is_staggered = true},
+    [SCENARIO_BEST] = {.capacity = 1, .dirty_capacity = 0.5},
+    [SCENARIO_WORST] = {.capacity = 0.5, .dirty_capacity = 1.0 / 3, .is_staggered = true},
 };
 
 /* A time on the GPU has fractions of an instruction, so that drift shows in short blocks. */
@@ -114,7 +115,7 @@ static void schedule(const struct replay *replay, struct gpu_state *state, uint3
     set_event(replay, state, index, time * MAX_RESIDENT_BLOCKS + index);
 }
 
-/* Makes accesses until some block ends, and gives its slot. False without memory. */
+/* Makes accesses until some block ends, and gives its slot. False when memory runs out. */
 static bool run_until_vacancy(const struct replay *replay, struct gpu_state *state,
                               uint32_t *vacant)
 {

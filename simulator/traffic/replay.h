@@ -11,7 +11,7 @@
 
 #define MAX_RESIDENT_BLOCKS (1U << 14)
 
-enum scenario { SCENARIO_LIKELY, SCENARIO_KIND, SCENARIO_HARSH, SCENARIO_COUNT };
+enum scenario { SCENARIO_LIKELY, SCENARIO_BEST, SCENARIO_WORST, SCENARIO_COUNT };
 
 /* What the model knows of a launch and of its GPU. */
 struct dram_launch {
@@ -50,17 +50,17 @@ static inline uint64_t first_local_line(const struct dram_launch *launch, uint64
 
 struct replay;
 
-/* NULL without memory. */
+/* NULL when memory runs out. */
 struct replay *replay_create(const struct dram_launch *launch, unsigned thinning);
 /* Accepts NULL. */
 void replay_free(struct replay *replay);
 
-/* Starts the next block, whose accesses are in order of time. False without memory. */
+/* Starts the next block, whose accesses are in order of time. False when memory runs out. */
 bool replay_add_block(struct replay *replay, const struct line_access *accesses, size_t count,
                       uint32_t duration);
 /* Keeps one line in 2^thinning from now on, unless it keeps fewer already. */
 void replay_thin(struct replay *replay, unsigned thinning);
-/* Runs the resident blocks to their ends. The cache is not flushed. False without memory. */
+/* Runs the resident blocks to their ends. The cache is not flushed. False when memory runs out. */
 bool replay_finish(struct replay *replay);
 
 const struct cache *replay_cache(const struct replay *replay, enum scenario scenario);

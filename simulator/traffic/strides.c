@@ -18,9 +18,9 @@ struct equations {
     double rows[MAX_STRIDE_TERMS][MAX_STRIDE_TERMS + 1];
 };
 
-/* Adds the move from one sighting to another, unless it follows from those before. */
+/* Adds the move from one observation to another, unless it follows from those before. */
 static void add_equation(struct equations *equations, const struct strides *strides,
-                         const struct sighting *from, const struct sighting *to)
+                         const struct observation *from, const struct observation *to)
 {
     double *row = equations->rows[equations->rank];
     size_t count = strides->count, pivot = 0;
@@ -47,7 +47,7 @@ static void add_equation(struct equations *equations, const struct strides *stri
 }
 
 /* Sets the strides, leaving those that nothing decides at 0. Returns how many were decided. */
-static size_t solve(struct strides *strides, struct sightings seen)
+static size_t solve(struct strides *strides, struct observations seen)
 {
     struct equations equations;
 
@@ -67,8 +67,10 @@ static size_t solve(struct strides *strides, struct sightings seen)
     return equations.rank;
 }
 
-/* Passes the strides through the first sighting. Returns how many they meet, or 0 for too few. */
-static size_t verify(struct strides *strides, struct sightings seen, double tolerance_bytes)
+/*
+ * Passes the strides through the first observation. Returns how many they meet, or 0 for too few.
+ */
+static size_t verify(struct strides *strides, struct observations seen, double tolerance_bytes)
 {
     double weight = 0, missed = 0;
     size_t met = 0;
@@ -77,7 +79,7 @@ static size_t verify(struct strides *strides, struct sightings seen, double tole
     strides->origin = seen.items[0].address - strides_predict(strides, seen.items[0].block);
     for (size_t i = 0; i < seen.count; i++)
         weight += seen.items[i].weight;
-    for (const struct sighting *each = seen.items; each < seen.items + seen.count; each++) {
+    for (const struct observation *each = seen.items; each < seen.items + seen.count; each++) {
         if (fabs(strides_predict(strides, each->block) - each->address) <= tolerance_bytes)
             met++;
         else if ((missed += each->weight) > TOLERATED_MISSES * weight)
@@ -91,7 +93,7 @@ static bool has_divisors(const struct strides *strides)
     return strides->count && strides->terms[strides->count - 1].divisor > 1;
 }
 
-bool strides_refit(struct strides *strides, struct sightings seen)
+bool strides_refit(struct strides *strides, struct observations seen)
 {
     size_t decided = solve(strides, seen);
 
@@ -139,7 +141,7 @@ static size_t list_divisors(struct stride_term divisors[MAX_DIVISORS], const uin
 }
 
 /* Tries each way to add `more` of the divisors to the terms. */
-static bool try_divisors(struct strides *strides, struct sightings seen,
+static bool try_divisors(struct strides *strides, struct observations seen,
                          const struct stride_term *divisors, size_t count, unsigned more,
                          unsigned *trials)
 {
@@ -156,7 +158,7 @@ static bool try_divisors(struct strides *strides, struct sightings seen,
     return false;
 }
 
-bool strides_fit(struct strides *strides, struct sightings seen, unsigned *trials)
+bool strides_fit(struct strides *strides, struct observations seen, unsigned *trials)
 {
     struct stride_term divisors[MAX_DIVISORS];
 
@@ -176,7 +178,7 @@ bool strides_fit(struct strides *strides, struct sightings seen, unsigned *trial
     return strides_refit(strides, seen);
 }
 
-bool strides_fit_trend(struct strides *strides, struct sightings seen, double tolerance_bytes)
+bool strides_fit_trend(struct strides *strides, struct observations seen, double tolerance_bytes)
 {
     start_with_axes(strides, seen.grid);
 
@@ -185,7 +187,7 @@ bool strides_fit_trend(struct strides *strides, struct sightings seen, double to
     return verify(strides, seen, tolerance_bytes) > decided + CONFIRMATIONS;
 }
 
-bool sightings_span_grid(struct sightings seen)
+bool observations_span_grid(struct observations seen)
 {
     struct strides strides;
 

@@ -23,29 +23,30 @@ struct strides {
     struct stride_term terms[MAX_STRIDE_TERMS];
 };
 
-struct sighting {
+struct observation {
     uint32_t block[3];
     double address;
     double weight; /* how many of the grid's blocks it stands for */
 };
 
-/* The first sightings decide the strides, and the rest check them, so put the typical first. */
-struct sightings {
+/* The first observations decide the strides, and the rest check them, so put the typical first. */
+struct observations {
     const uint32_t *grid;
-    const struct sighting *items;
+    const struct observation *items;
     size_t count; /* at least 1 */
 };
 
-/* Finds strides that explain nearly all of the grid. Each set of divisors uses up one of `trials`.
+/*
+ * Finds strides that explain nearly all of the grid. Each set of divisors uses up one of `trials`.
  */
-bool strides_fit(struct strides *strides, struct sightings seen, unsigned *trials);
+bool strides_fit(struct strides *strides, struct observations seen, unsigned *trials);
 /* The same with the divisors that `strides` has already. */
-bool strides_refit(struct strides *strides, struct sightings seen);
+bool strides_refit(struct strides *strides, struct observations seen);
 /* Finds a straight line that the addresses stay close to. */
-bool strides_fit_trend(struct strides *strides, struct sightings seen, double tolerance_bytes);
+bool strides_fit_trend(struct strides *strides, struct observations seen, double tolerance_bytes);
 
 /* Whether these blocks are enough to learn a stride along every axis, and then to check it. */
-bool sightings_span_grid(struct sightings seen);
+bool observations_span_grid(struct observations seen);
 
 bool strides_move_alike(const struct strides *a, const struct strides *b);
 

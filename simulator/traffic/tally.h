@@ -44,8 +44,10 @@ struct tally {
     struct worst_request worst;
 };
 
-/* Settles the requests so far, and finds the cost of those that follow. `turn` is the running
- * block's. */
+/*
+ * Settles the requests so far, and finds the cost of those that follow. `turn` is the running
+ * block's.
+ */
 void tally_update_cost(struct tally *tally, cost_function *cost_of,
                        const uint64_t addresses[WARP_LANES], uint32_t mask, uint64_t turn);
 

@@ -1,4 +1,5 @@
-/* A probe's accesses, laid out so that they can be moved to any block at the cost of the kept ones.
+/*
+ * A probe's accesses, laid out so that they can be moved to any block at the cost of the kept ones.
  */
 #pragma once
 
@@ -21,7 +22,7 @@ struct template
     ARRAY(struct piece) pieces;
 };
 
-/* The probe must outlive the template. False without memory; free the template either way. */
+/* The probe must outlive the template. False when memory runs out; free the template either way. */
 bool template_make(struct template *template, const struct probe *probe,
                    const struct movement *movement);
 void template_free(struct template *template);
@@ -41,6 +42,6 @@ static inline struct stretch piece_stretch(const struct template *template,
     return growth_stretch(&target->growths[piece->group], template->probe->block, target->block);
 }
 
-/* Appends the kept accesses that the target block would make. False without memory. */
+/* Appends the kept accesses that the target block would make. False when memory runs out. */
 bool template_move(const struct template *template, const struct target *target,
                    line_accesses *accesses, uint32_t *duration);

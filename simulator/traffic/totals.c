@@ -10,7 +10,8 @@ struct totalling {
     uint64_t blocks_run;
     uint64_t finished[SAMPLE_STRATA], weights[SAMPLE_STRATA];
 
-    /* Of device memory: what ran, and the grid's if blocks share only what its size forces on them.
+    /*
+     * Of device memory: what ran, and the grid's if blocks share only what its size forces on them.
      */
     struct distinct_sectors seen, unshared;
     struct distinct_sectors allocated; /* the whole of each allocation that was read, or written */
@@ -34,7 +35,7 @@ static void weigh_strata(struct totalling *run)
             run->finished[stratum] += run->meters[i].finished[stratum];
     }
     /* The blocks of a sample empty a queue that all of the grid's would share. */
-    if (run->traffic->sample && !run->traffic->has_queue)
+    if (run->traffic->sample && !run->traffic->has_work_queue)
         sample_weigh(run->traffic->sample, run->finished, run->weights);
     else
         memcpy(run->weights, run->finished, sizeof run->weights);
@@ -82,7 +83,7 @@ static struct site_totals total_site(const struct totalling *run, size_t site)
 static void add_footprint(struct totalling *run, const struct footprint *footprint)
 {
     struct distinct_sectors seen = footprint_count(footprint);
-    double growth = run->traffic->has_queue
+    double growth = run->traffic->has_work_queue
                         ? 1
                         : (double)grid_blocks(run->traffic->grid) / (double)run->blocks_run;
     uint64_t end = footprint->base + footprint->bytes;
@@ -195,9 +196,9 @@ static bool total_dram(const struct totalling *run, struct site_totals *sites,
     if (!dram_conclude_sample(run->traffic->model, dram, outcomes))
         return false;
     /* Where a cursor leads depends on all the blocks before, so there is no pattern to follow. */
-    if (run->traffic->has_cursor)
+    if (run->traffic->has_atomic_counter)
         dram->doubt = SIM_UNPREDICTABLE;
-    if (dram->doubt == SIM_BLOCKS_TOO_LONG || run->traffic->has_cursor)
+    if (dram->doubt == SIM_BLOCKS_TOO_LONG || run->traffic->has_atomic_counter)
         bound_by_requests(run, sites, dram);
     keep_possible(run, dram);
     return true;

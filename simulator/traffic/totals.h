@@ -16,6 +16,6 @@ static inline bool site_has_run(const struct site_totals *totals)
     return totals->counts.requests || totals->counts.sectors;
 }
 
-/* After the last block. Fills in `dram`, and `sites` for each site. False without memory. */
+/* After the last block. Fills in `dram`, and `sites` for each site. False when memory runs out. */
 bool traffic_total(const struct traffic *traffic, struct meter *meters, size_t meter_count,
                    struct site_totals *sites, struct sim_dram *dram);

@@ -21,7 +21,8 @@ bool witness_open(struct witness *witness, uint64_t turn, const struct request_r
     for (size_t site = 0; site < site_count; site++)
         if (is_shared(rules[site]))
             shared_sites++;
-    /* A power of two most likely ends where a loop does, so that no pass weighs more than others.
+    /*
+     * A power of two most likely ends where a loop does, so that no pass weighs more than others.
      */
     while (each > LEAST_OF_A_SITE && each * shared_sites > KEPT_REQUESTS)
         each /= 2;

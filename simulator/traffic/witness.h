@@ -24,7 +24,7 @@ struct witness {
     ARRAY(struct kept_request) requests; /* in the order of running */
 };
 
-/* False without memory; close it either way. */
+/* False when memory runs out; close it either way. */
 bool witness_open(struct witness *witness, uint64_t turn, const struct request_rule *rules,
                   size_t site_count);
 void witness_close(struct witness *witness);

@@ -17,7 +17,8 @@ const char *const memory_operation_keys[MEMORY_OPERATION_COUNT] = {
 uint8_t sass_memory_operations[ISA_CODE_COUNT];
 static bool transfers_control[ISA_CODE_COUNT];
 
-/* These instructions have kept their codes since sm_70, and the latest architecture has them all.
+/*
+ * These instructions have kept their codes since sm_70, and the latest architecture has them all.
  */
 static void classify_codes(void)
 {

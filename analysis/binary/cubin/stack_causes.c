@@ -210,7 +210,8 @@ static bool find_parameter_copies(const struct cubin *cubin, size_t kernel, stru
     return true;
 }
 
-/* ---- The slow path of sin, cos and tan, which multiplies by the digits of 2/pi in an array ----
+/*
+ * ---- The slow path of sin, cos and tan, which multiplies by the digits of 2/pi in an array ----
  */
 
 /* The float from which sinf takes it, and the name of the function that sin calls for it. */

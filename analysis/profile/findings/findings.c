@@ -4,7 +4,8 @@
 #include "base/array.h"
 #include "schemas/tables/fix.h"
 
-/* A floor explains about two thirds of a time, so a resource at half of it may be the real limit.
+/*
+ * A floor explains about two thirds of a time, so a resource at half of it may be the real limit.
  */
 #define LEAST_SHARE_OF_FLOOR 0.5
 /* Bandwidth, occupancy and launch cost are no faults in themselves, so they need to matter. */

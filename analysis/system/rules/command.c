@@ -7,7 +7,7 @@ static const char *program(const struct facts *facts)
     return fact_or(facts, "command.program", "The program");
 }
 
-static enum answer sudo(const struct facts *facts, struct finding *finding)
+static enum answer sudo(const struct facts *facts, struct host_finding *finding)
 {
     const char *name = facts_get(facts, "command.sudo");
 
@@ -15,7 +15,7 @@ static enum answer sudo(const struct facts *facts, struct finding *finding)
                 : ANSWER_NO;
 }
 
-static enum answer runs_elsewhere(const struct facts *facts, struct finding *finding)
+static enum answer runs_elsewhere(const struct facts *facts, struct host_finding *finding)
 {
     const char *name = facts_get(facts, "command.elsewhere");
 
@@ -23,7 +23,7 @@ static enum answer runs_elsewhere(const struct facts *facts, struct finding *fin
                 : ANSWER_NO;
 }
 
-static enum answer privileged(const struct facts *facts, struct finding *finding)
+static enum answer privileged(const struct facts *facts, struct host_finding *finding)
 {
     const char *privilege = facts_get(facts, "command.privilege");
 
@@ -31,21 +31,21 @@ static enum answer privileged(const struct facts *facts, struct finding *finding
                      : ANSWER_NO;
 }
 
-static void advise_copy(const struct facts *facts, struct finding *finding)
+static void advise_copy(const struct facts *facts, struct host_finding *finding)
 {
     text_add(&finding->commands, "install -m 755 ");
     text_add_shell_word(&finding->commands, fact_or(facts, "command.program", "PROGRAM"));
     text_add(&finding->commands, " ./plain-copy\n");
 }
 
-static enum answer statically_linked(const struct facts *facts, struct finding *finding)
+static enum answer statically_linked(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_get(facts, "command.static"))
         return ANSWER_NO;
     return finding_add(finding, ANSWER_YES, "%s names no dynamic loader.", program(facts));
 }
 
-static enum answer runtime_too_new(const struct facts *facts, struct finding *finding)
+static enum answer runtime_too_new(const struct facts *facts, struct host_finding *finding)
 {
     int64_t runtime = facts_count(facts, "command.runtime");
     int driver = release_of_driver_cuda(facts);
@@ -57,7 +57,7 @@ static enum answer runtime_too_new(const struct facts *facts, struct finding *fi
 }
 
 /* A script may have looked for a GPU and gone without. */
-static enum answer cuda_not_used(const struct facts *facts, struct finding *finding)
+static enum answer cuda_not_used(const struct facts *facts, struct host_finding *finding)
 {
     struct match block = rules_match(facts, LAYER_BIT(LAYER_LIBRARY) | LAYER_BIT(LAYER_DEVICE));
 
@@ -67,7 +67,7 @@ static enum answer cuda_not_used(const struct facts *facts, struct finding *find
     return ANSWER_NO;
 }
 
-const struct rule command_rules[] = {
+const struct host_rule command_rules[] = {
     {CAUSE_SUDO, LAYER_WRAPPER, LOSS_TRACING, sudo, .commands = SUDO_COMMAND},
     {CAUSE_RUNS_ELSEWHERE, LAYER_WRAPPER, LOSS_TRACING, runs_elsewhere},
     {CAUSE_PRIVILEGED_PROGRAM, LAYER_WRAPPER, LOSS_TRACING, privileged, advise_copy},

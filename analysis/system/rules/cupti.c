@@ -24,7 +24,7 @@ static const char *copy_with_objection(const struct facts *facts, const char *ob
     return NULL;
 }
 
-static enum answer sudo_hid_cupti(const struct facts *facts, struct finding *finding)
+static enum answer sudo_hid_cupti(const struct facts *facts, struct host_finding *finding)
 {
     if (facts_count(facts, "cupti.count") != 0 || !facts_get(facts, "env.SUDO_UID") ||
         facts_get(facts, "cupti.asked") || facts_get(facts, "env.LD_LIBRARY_PATH"))
@@ -33,7 +33,7 @@ static enum answer sudo_hid_cupti(const struct facts *facts, struct finding *fin
                        "This is running under sudo, without LD_LIBRARY_PATH, and finds no CUPTI.");
 }
 
-static enum answer cupti_missing(const struct facts *facts, struct finding *finding)
+static enum answer cupti_missing(const struct facts *facts, struct host_finding *finding)
 {
     if (facts_count(facts, "cupti.count") != 0)
         return ANSWER_NO;
@@ -45,7 +45,7 @@ static enum answer cupti_missing(const struct facts *facts, struct finding *find
         "There is no libcupti in a toolkit, a Python environment or a library path.");
 }
 
-static void advise_wheel(const struct facts *facts, struct finding *finding)
+static void advise_wheel(const struct facts *facts, struct host_finding *finding)
 {
     int driver_major = CUDA_MAJOR(release_of_driver_cuda(facts));
 
@@ -64,7 +64,7 @@ static void advise_wheel(const struct facts *facts, struct finding *finding)
 }
 
 /* Within a major release, only the driver's own minor release is sure to work. */
-static void advise_older_wheel(const struct facts *facts, struct finding *finding)
+static void advise_older_wheel(const struct facts *facts, struct host_finding *finding)
 {
     int driver = release_of_driver_cuda(facts);
 
@@ -77,7 +77,7 @@ static void advise_older_wheel(const struct facts *facts, struct finding *findin
                 CUDA_MAJOR(driver) == 12 ? "-cu12" : "", CUDA_MAJOR(driver), CUDA_MINOR(driver));
 }
 
-static enum answer cupti_too_new(const struct facts *facts, struct finding *finding)
+static enum answer cupti_too_new(const struct facts *facts, struct host_finding *finding)
 {
     const char *path = copy_with_objection(facts, "too new for the driver");
     int driver = release_of_driver_cuda(facts), cupti = cupti_cuda(facts);
@@ -94,14 +94,14 @@ static enum answer cupti_too_new(const struct facts *facts, struct finding *find
         CUDA_MAJOR(driver), CUDA_MINOR(driver), CUDA_MAJOR(cupti), CUDA_MINOR(cupti));
 }
 
-static enum answer cupti_too_old(const struct facts *facts, struct finding *finding)
+static enum answer cupti_too_old(const struct facts *facts, struct host_finding *finding)
 {
     const char *path = copy_with_objection(facts, "too old for warpstat");
 
     return path ? finding_add(finding, ANSWER_YES, "%s is from before CUDA 12.", path) : ANSWER_NO;
 }
 
-static enum answer other_profiler(const struct facts *facts, struct finding *finding)
+static enum answer other_profiler(const struct facts *facts, struct host_finding *finding)
 {
     const char *other = fact_or(facts, "env." ENV_DISPLACED_INJECTION,
                                 fact_or(facts, "env." ENV_CUDA_INJECTION, ""));
@@ -112,7 +112,7 @@ static enum answer other_profiler(const struct facts *facts, struct finding *fin
 }
 
 /* cuptiProfilerDeviceSupported gives a verdict on each of several grounds. */
-static enum answer refused(const struct facts *facts, struct finding *finding, const char *key)
+static enum answer refused(const struct facts *facts, struct host_finding *finding, const char *key)
 {
     int64_t verdict = facts_count(facts, key);
 
@@ -123,22 +123,22 @@ static enum answer refused(const struct facts *facts, struct finding *finding, c
                        strrchr(key, '.') + 1);
 }
 
-static enum answer confidential(const struct facts *facts, struct finding *finding)
+static enum answer confidential(const struct facts *facts, struct host_finding *finding)
 {
     return refused(facts, finding, "probe.support.confidential");
 }
 
-static enum answer vgpu(const struct facts *facts, struct finding *finding)
+static enum answer vgpu(const struct facts *facts, struct host_finding *finding)
 {
     return refused(facts, finding, "probe.support.vgpu");
 }
 
-static enum answer sli(const struct facts *facts, struct finding *finding)
+static enum answer sli(const struct facts *facts, struct host_finding *finding)
 {
     return refused(facts, finding, "probe.support.sli");
 }
 
-static enum answer mining_card(const struct facts *facts, struct finding *finding)
+static enum answer mining_card(const struct facts *facts, struct host_finding *finding)
 {
     const char *model = fact_or(facts, "gpu.0.model", "");
 
@@ -149,7 +149,7 @@ static enum answer mining_card(const struct facts *facts, struct finding *findin
     return refused(facts, finding, "probe.support.sku");
 }
 
-static enum answer gpu_dropped(const struct facts *facts, struct finding *finding)
+static enum answer gpu_dropped(const struct facts *facts, struct host_finding *finding)
 {
     const char *path = copy_with_objection(facts, "too new for the GPU");
 
@@ -158,7 +158,7 @@ static enum answer gpu_dropped(const struct facts *facts, struct finding *findin
                 : ANSWER_NO;
 }
 
-static enum answer gpu_too_old(const struct facts *facts, struct finding *finding)
+static enum answer gpu_too_old(const struct facts *facts, struct host_finding *finding)
 {
     const char *model =
         fact_or(facts, "probe.device.0.name", fact_or(facts, "gpu.0.model", "The GPU"));
@@ -168,7 +168,7 @@ static enum answer gpu_too_old(const struct facts *facts, struct finding *findin
     return refused(facts, finding, "probe.support.architecture");
 }
 
-static void advise_old_gpu(const struct facts *facts, struct finding *finding)
+static void advise_old_gpu(const struct facts *facts, struct host_finding *finding)
 {
     if (release_of_gpu(facts) == GPU_VOLTA) {
         finding->who = WHO_USER;
@@ -179,7 +179,7 @@ static void advise_old_gpu(const struct facts *facts, struct finding *finding)
     }
 }
 
-static enum answer without_counters(const struct facts *facts, struct finding *finding)
+static enum answer without_counters(const struct facts *facts, struct host_finding *finding)
 {
     if (facts_equal(facts, "cupti.counters", "unpaired")) {
         text_add(&finding->fix,
@@ -193,7 +193,7 @@ static enum answer without_counters(const struct facts *facts, struct finding *f
                        fact_or(facts, "cupti.path", "CUPTI"));
 }
 
-static enum answer mps(const struct facts *facts, struct finding *finding)
+static enum answer mps(const struct facts *facts, struct host_finding *finding)
 {
     if (facts_equal(facts, "probe.device.0.mps", "1"))
         return finding_add(finding, ANSWER_YES, "The device reports that MPS is on.");
@@ -206,7 +206,7 @@ static enum answer mps(const struct facts *facts, struct finding *finding)
     return ANSWER_NO;
 }
 
-static enum answer mig(const struct facts *facts, struct finding *finding)
+static enum answer mig(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_equal(facts, "probe.device.0.mig", "1") &&
         !string_starts(fact_or(facts, "env.CUDA_VISIBLE_DEVICES", ""), "MIG-") &&
@@ -240,7 +240,7 @@ static bool has_only_integrated_gpus(const struct facts *facts)
     return count > 0 && count == facts_count(facts, "gpu.count");
 }
 
-static enum answer dram_not_counted(const struct facts *facts, struct finding *finding)
+static enum answer dram_not_counted(const struct facts *facts, struct host_finding *finding)
 {
     if (facts_equal(facts, "probe.dram", "absent"))
         return finding_add(finding, ANSWER_YES, "CUPTI offers no dram__ metric for this chip.");
@@ -254,7 +254,7 @@ static enum answer dram_not_counted(const struct facts *facts, struct finding *f
     return ANSWER_NO;
 }
 
-static enum answer counters_busy(const struct facts *facts, struct finding *finding)
+static enum answer counters_busy(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_get(facts, "rival.dcgm"))
         return ANSWER_NO;
@@ -263,7 +263,7 @@ static enum answer counters_busy(const struct facts *facts, struct finding *find
                        facts_get(facts, "rival.dcgm"));
 }
 
-static enum answer shared_storage(const struct facts *facts, struct finding *finding)
+static enum answer shared_storage(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_get(facts, "host.storage"))
         return ANSWER_NO;
@@ -271,7 +271,7 @@ static enum answer shared_storage(const struct facts *facts, struct finding *fin
                        facts_get(facts, "host.storage"));
 }
 
-const struct rule cupti_rules[] = {
+const struct host_rule cupti_rules[] = {
     {CAUSE_SUDO, LAYER_CUPTI, LOSS_TRACING, sudo_hid_cupti, .commands = SUDO_COMMAND},
     {CAUSE_CUPTI_MISSING, LAYER_CUPTI, LOSS_TRACING, cupti_missing, advise_wheel},
     {CAUSE_CUPTI_TOO_NEW, LAYER_CUPTI, LOSS_TRACING, cupti_too_new, advise_older_wheel},

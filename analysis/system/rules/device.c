@@ -30,7 +30,7 @@ static bool lacks_any_gpu(const struct facts *facts)
     return facts_equal(facts, "driver.loaded", "no") && !gpu_is_present(facts);
 }
 
-static enum answer stub_driver(const struct facts *facts, struct finding *finding)
+static enum answer stub_driver(const struct facts *facts, struct host_finding *finding)
 {
     const char *file = fact_or(facts, "libcuda.file", "");
 
@@ -41,7 +41,7 @@ static enum answer stub_driver(const struct facts *facts, struct finding *findin
 }
 
 /* Prints the search path without the directory that holds the offending libcuda. */
-static void advise_library_path(const struct facts *facts, struct finding *finding)
+static void advise_library_path(const struct facts *facts, struct host_finding *finding)
 {
     const char *library = fact_or(facts, "libcuda.path", "");
     const char *entry = fact_or(facts, "env.LD_LIBRARY_PATH", "");
@@ -69,7 +69,7 @@ static void advise_library_path(const struct facts *facts, struct finding *findi
     text_free(&kept);
 }
 
-static enum answer driver_mismatch(const struct facts *facts, struct finding *finding)
+static enum answer driver_mismatch(const struct facts *facts, struct host_finding *finding)
 {
     const char *module = facts_get(facts, "driver.version");
     const char *library = facts_get(facts, "libcuda.version");
@@ -84,7 +84,7 @@ static enum answer driver_mismatch(const struct facts *facts, struct finding *fi
                        loaded_libcuda(facts), library);
 }
 
-static void advise_mismatch(const struct facts *facts, struct finding *finding)
+static void advise_mismatch(const struct facts *facts, struct host_finding *finding)
 {
     advise_library_path(facts, finding);
     if (finding->fix.length)
@@ -98,7 +98,7 @@ static void advise_mismatch(const struct facts *facts, struct finding *finding)
     }
 }
 
-static enum answer library_missing(const struct facts *facts, struct finding *finding)
+static enum answer library_missing(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_equal(facts, "libcuda.found", "no") || facts_get(facts, "probe.driver.cuda") ||
         !facts_equal(facts, "driver.loaded", "yes") || !gpu_is_present(facts) ||
@@ -108,7 +108,7 @@ static enum answer library_missing(const struct facts *facts, struct finding *fi
                        "The kernel module is loaded, but libcuda.so.1 is on no library path.");
 }
 
-static void advise_library_missing(const struct facts *facts, struct finding *finding)
+static void advise_library_missing(const struct facts *facts, struct host_finding *finding)
 {
     if (facts_equal(facts, "host.container", "apptainer")) {
         finding->who = WHO_USER;
@@ -122,7 +122,7 @@ static void advise_library_missing(const struct facts *facts, struct finding *fi
     }
 }
 
-static enum answer job_without_gpus(const struct facts *facts, struct finding *finding)
+static enum answer job_without_gpus(const struct facts *facts, struct host_finding *finding)
 {
     const char *job = facts_get(facts, "env.SLURM_JOB_ID");
 
@@ -141,7 +141,7 @@ static enum answer job_without_gpus(const struct facts *facts, struct finding *f
                            : "");
 }
 
-static enum answer login_node(const struct facts *facts, struct finding *finding)
+static enum answer login_node(const struct facts *facts, struct host_finding *finding)
 {
     if (!lacks_any_gpu(facts) || !facts_get(facts, "host.scheduler") ||
         facts_get(facts, "env.SLURM_JOB_ID") || facts_get(facts, "env.PBS_JOBID") ||
@@ -152,7 +152,7 @@ static enum answer login_node(const struct facts *facts, struct finding *finding
                        facts_get(facts, "host.scheduler"));
 }
 
-static void advise_job(const struct facts *facts, struct finding *finding)
+static void advise_job(const struct facts *facts, struct host_finding *finding)
 {
     if (facts_equal(facts, "host.scheduler", "pbs"))
         text_add(&finding->commands, "qsub -I -l select=1:ngpus=1\n");
@@ -162,7 +162,7 @@ static void advise_job(const struct facts *facts, struct finding *finding)
         text_add(&finding->commands, "srun --gpus=1 warpstat doctor\n");
 }
 
-static enum answer no_gpu(const struct facts *facts, struct finding *finding)
+static enum answer no_gpu(const struct facts *facts, struct host_finding *finding)
 {
     if (!lacks_any_gpu(facts))
         return ANSWER_NO;
@@ -172,7 +172,7 @@ static enum answer no_gpu(const struct facts *facts, struct finding *finding)
                        facts_get(facts, "pci.gpus") ? ", and no NVIDIA GPU on the PCI bus" : "");
 }
 
-static enum answer container_without_gpus(const struct facts *facts, struct finding *finding)
+static enum answer container_without_gpus(const struct facts *facts, struct host_finding *finding)
 {
     bool unreachable =
         facts_equal(facts, "node.gpu", "absent") || facts_equal(facts, "node.gpu", "withheld");
@@ -185,7 +185,7 @@ static enum answer container_without_gpus(const struct facts *facts, struct find
                        facts_get(facts, "node.gpu"));
 }
 
-static void advise_container_gpus(const struct facts *facts, struct finding *finding)
+static void advise_container_gpus(const struct facts *facts, struct host_finding *finding)
 {
     const char *commands = "docker run --gpus all ...\n";
 
@@ -198,7 +198,7 @@ static void advise_container_gpus(const struct facts *facts, struct finding *fin
     text_add(&finding->commands, commands);
 }
 
-static enum answer driver_not_loaded(const struct facts *facts, struct finding *finding)
+static enum answer driver_not_loaded(const struct facts *facts, struct host_finding *finding)
 {
     const char *holder = facts_get(facts, "pci.driver");
 
@@ -212,7 +212,7 @@ static enum answer driver_not_loaded(const struct facts *facts, struct finding *
                   : ANSWER_YES;
 }
 
-static enum answer driver_without_gpus(const struct facts *facts, struct finding *finding)
+static enum answer driver_without_gpus(const struct facts *facts, struct host_finding *finding)
 {
     int64_t count = facts_count(facts, "gpu.count");
     int excluded = 0;
@@ -230,7 +230,7 @@ static enum answer driver_without_gpus(const struct facts *facts, struct finding
     return ANSWER_NO;
 }
 
-static enum answer devices_hidden(const struct facts *facts, struct finding *finding)
+static enum answer devices_hidden(const struct facts *facts, struct host_finding *finding)
 {
     const char *visible = facts_get(facts, "env.CUDA_VISIBLE_DEVICES");
     int64_t count = facts_count(facts, "gpu.count");
@@ -248,7 +248,7 @@ static enum answer devices_hidden(const struct facts *facts, struct finding *fin
                        is_number ? ", which is past the last GPU" : "");
 }
 
-static void advise_visible(const struct facts *facts, struct finding *finding)
+static void advise_visible(const struct facts *facts, struct host_finding *finding)
 {
     text_add(&finding->commands, facts_get(facts, "env.SLURM_JOB_ID")
                                      ? "srun --gpus=1 warpstat doctor\n"
@@ -272,7 +272,7 @@ static const struct node_keys *closed_node(const struct facts *facts)
     return NULL;
 }
 
-static enum answer nodes_closed(const struct facts *facts, struct finding *finding)
+static enum answer nodes_closed(const struct facts *facts, struct host_finding *finding)
 {
     const struct node_keys *node = closed_node(facts);
 
@@ -287,7 +287,7 @@ static enum answer nodes_closed(const struct facts *facts, struct finding *findi
                        fact_or(facts, node->group, "unknown"));
 }
 
-static void advise_nodes(const struct facts *facts, struct finding *finding)
+static void advise_nodes(const struct facts *facts, struct host_finding *finding)
 {
     const struct node_keys *node = closed_node(facts);
     const char *group = node ? fact_or(facts, node->group, "video") : "video";
@@ -318,7 +318,8 @@ static void advise_nodes(const struct facts *facts, struct finding *finding)
     }
 }
 
-void advise_joining_group(const struct facts *facts, struct finding *finding, const char *group)
+void advise_joining_group(const struct facts *facts, struct host_finding *finding,
+                          const char *group)
 {
     text_add(&finding->commands, "sudo usermod -aG ");
     text_add_shell_word(&finding->commands, group);
@@ -327,7 +328,7 @@ void advise_joining_group(const struct facts *facts, struct finding *finding, co
     text_add(&finding->commands, "\n");
 }
 
-const struct rule device_rules[] = {
+const struct host_rule device_rules[] = {
     {CAUSE_STUB_DRIVER, LAYER_LIBRARY, LOSS_TRACING, stub_driver, advise_library_path},
     {CAUSE_DRIVER_MISMATCH, LAYER_LIBRARY, LOSS_TRACING, driver_mismatch, advise_mismatch},
     {CAUSE_DRIVER_LIBRARY_MISSING, LAYER_LIBRARY, LOSS_TRACING, library_missing,

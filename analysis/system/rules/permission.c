@@ -29,7 +29,7 @@ static enum answer set_grants(const struct facts *facts, const char *sys_admin, 
     return facts_get(facts, perfmon) && driver ? ANSWER_YES : ANSWER_MAYBE;
 }
 
-enum answer permission_granted(const struct facts *facts, struct finding *finding)
+enum answer permission_granted(const struct facts *facts, struct host_finding *finding)
 {
     enum answer capable = set_grants(facts, "user.effective.sys_admin", "user.effective.perfmon");
 
@@ -53,14 +53,14 @@ enum answer permission_granted(const struct facts *facts, struct finding *findin
 }
 
 /* Each rule below is a reason for a refusal, and as sure as the refusal is. */
-static enum answer refusal(const struct facts *facts, struct finding *finding)
+static enum answer refusal(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_equal(facts, "driver.loaded", "yes") || facts_equal(facts, "host.platform", "wsl"))
         return ANSWER_NO;
     return answer_not(permission_granted(facts, finding));
 }
 
-static enum answer wsl(const struct facts *facts, struct finding *finding)
+static enum answer wsl(const struct facts *facts, struct host_finding *finding)
 {
     int64_t verdict = facts_count(facts, "probe.support.wsl");
 
@@ -76,7 +76,7 @@ static enum answer wsl(const struct facts *facts, struct finding *finding)
                        "This is WSL2, and the Windows setting cannot be read from inside it.");
 }
 
-static void advise_wsl(const struct facts *facts, struct finding *finding)
+static void advise_wsl(const struct facts *facts, struct host_finding *finding)
 {
     if (facts_count(facts, "probe.support.wsl") == SUPPORT_UNSUPPORTED)
         text_add(&finding->fix,
@@ -84,7 +84,7 @@ static void advise_wsl(const struct facts *facts, struct finding *finding)
                  "Windows 10); if it is that new already, profile under native Linux.");
 }
 
-static enum answer jetson(const struct facts *facts, struct finding *finding)
+static enum answer jetson(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_equal(facts, "host.platform", "jetson") || facts_count(facts, "user.uid") == 0)
         return ANSWER_NO;
@@ -98,7 +98,7 @@ static enum answer jetson(const struct facts *facts, struct finding *finding)
     return finding_add(finding, ANSWER_MAYBE, "This is a Jetson, and the user may not be root.");
 }
 
-static void advise_jetson(const struct facts *facts, struct finding *finding)
+static void advise_jetson(const struct facts *facts, struct host_finding *finding)
 {
     const char *group = facts_get(facts, "node.jetson.group");
 
@@ -111,7 +111,7 @@ static void advise_jetson(const struct facts *facts, struct finding *finding)
     grants[GRANT_EVERYONE].add_commands(facts, &finding->commands);
 }
 
-static enum answer gvisor(const struct facts *facts, struct finding *finding)
+static enum answer gvisor(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_equal(facts, "host.platform", "gvisor") || !gpu_is_present(facts))
         return ANSWER_NO;
@@ -119,7 +119,7 @@ static enum answer gvisor(const struct facts *facts, struct finding *finding)
                        "/proc/version is gVisor's, and its flags cannot be read from inside.");
 }
 
-static enum answer setting_not_loaded(const struct facts *facts, struct finding *finding)
+static enum answer setting_not_loaded(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_equal(facts, "setting.value", "0") || !facts_equal(facts, "driver.admin_only", "1"))
         return ANSWER_NO;
@@ -127,12 +127,12 @@ static enum answer setting_not_loaded(const struct facts *facts, struct finding 
                        fact_or(facts, "setting.file", "A file"));
 }
 
-static void advise_reload(const struct facts *facts, struct finding *finding)
+static void advise_reload(const struct facts *facts, struct host_finding *finding)
 {
     grants_add_reload(facts, &finding->commands);
 }
 
-static enum answer setting_ignored(const struct facts *facts, struct finding *finding)
+static enum answer setting_ignored(const struct facts *facts, struct host_finding *finding)
 {
     enum answer refused = refusal(facts, finding), answer = ANSWER_NO;
     const char *file;
@@ -154,7 +154,7 @@ static enum answer setting_ignored(const struct facts *facts, struct finding *fi
     return answer;
 }
 
-static void advise_one_setting(const struct facts *facts, struct finding *finding)
+static void advise_one_setting(const struct facts *facts, struct host_finding *finding)
 {
     const char *file, *previous = NULL;
 
@@ -172,7 +172,7 @@ static void advise_one_setting(const struct facts *facts, struct finding *findin
     grants[GRANT_EVERYONE].add_commands(facts, &finding->commands);
 }
 
-static enum answer user_namespace(const struct facts *facts, struct finding *finding)
+static enum answer user_namespace(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_equal(facts, "user.namespace", "nested"))
         return ANSWER_NO;
@@ -180,7 +180,7 @@ static enum answer user_namespace(const struct facts *facts, struct finding *fin
                        "The process is in a user namespace, as under rootless podman or fakeroot.");
 }
 
-static enum answer perfmon_insufficient(const struct facts *facts, struct finding *finding)
+static enum answer perfmon_insufficient(const struct facts *facts, struct host_finding *finding)
 {
     if (!facts_equal(facts, "user.effective.perfmon", "yes") || !release_of_driver(facts))
         return ANSWER_NO;
@@ -189,13 +189,13 @@ static enum answer perfmon_insufficient(const struct facts *facts, struct findin
                        facts_get(facts, "driver.version"));
 }
 
-static void advise_sys_admin(const struct facts *facts, struct finding *finding)
+static void advise_sys_admin(const struct facts *facts, struct host_finding *finding)
 {
     grants[in_service_container(facts) ? GRANT_CONTAINER : GRANT_AS_ROOT].add_commands(
         facts, &finding->commands);
 }
 
-static enum answer container_user(const struct facts *facts, struct finding *finding)
+static enum answer container_user(const struct facts *facts, struct host_finding *finding)
 {
     if (!in_service_container(facts) || facts_count(facts, "user.uid") <= 0 ||
         set_grants(facts, "user.bounding.sys_admin", "user.bounding.perfmon") != ANSWER_YES)
@@ -205,7 +205,7 @@ static enum answer container_user(const struct facts *facts, struct finding *fin
                        facts_get(facts, "user.uid"));
 }
 
-static void advise_container_root(const struct facts *facts, struct finding *finding)
+static void advise_container_root(const struct facts *facts, struct host_finding *finding)
 {
     if (facts_equal(facts, "host.container", "kubernetes"))
         text_add(&finding->commands,
@@ -215,7 +215,7 @@ static void advise_container_root(const struct facts *facts, struct finding *fin
                     facts_equal(facts, "host.container", "podman") ? "podman" : "docker");
 }
 
-static enum answer container_capability(const struct facts *facts, struct finding *finding)
+static enum answer container_capability(const struct facts *facts, struct host_finding *finding)
 {
     if (!in_service_container(facts) || !facts_equal(facts, "user.effective.sys_admin", "no"))
         return ANSWER_NO;
@@ -223,12 +223,12 @@ static enum answer container_capability(const struct facts *facts, struct findin
                        "In this container, the process has neither CAP_SYS_ADMIN nor CAP_PERFMON.");
 }
 
-static void advise_container(const struct facts *facts, struct finding *finding)
+static void advise_container(const struct facts *facts, struct host_finding *finding)
 {
     grants[GRANT_CONTAINER].add_commands(facts, &finding->commands);
 }
 
-static enum answer capability_node_closed(const struct facts *facts, struct finding *finding)
+static enum answer capability_node_closed(const struct facts *facts, struct host_finding *finding)
 {
     if (!grants[GRANT_CAPABILITY_NODE].applies(facts))
         return ANSWER_NO;
@@ -238,12 +238,12 @@ static enum answer capability_node_closed(const struct facts *facts, struct find
                                                                        : "is closed to this user");
 }
 
-static void advise_capability_node(const struct facts *facts, struct finding *finding)
+static void advise_capability_node(const struct facts *facts, struct host_finding *finding)
 {
     grants[GRANT_CAPABILITY_NODE].add_commands(facts, &finding->commands);
 }
 
-static enum answer restricted(const struct facts *facts, struct finding *finding)
+static enum answer restricted(const struct facts *facts, struct host_finding *finding)
 {
     enum answer refused = refusal(facts, finding);
 
@@ -252,7 +252,7 @@ static enum answer restricted(const struct facts *facts, struct finding *finding
     return refused;
 }
 
-static void advise_host_setting(const struct facts *facts, struct finding *finding)
+static void advise_host_setting(const struct facts *facts, struct host_finding *finding)
 {
     if (facts_equal(facts, "driver.admin_only", "0")) {
         text_add(&finding->fix, "The driver's own setting is open, so look for a hypervisor, a "
@@ -262,7 +262,7 @@ static void advise_host_setting(const struct facts *facts, struct finding *findi
     grants[GRANT_EVERYONE].add_commands(facts, &finding->commands);
 }
 
-const struct rule permission_rules[] = {
+const struct host_rule permission_rules[] = {
     {CAUSE_WSL, LAYER_PERMISSION, LOSS_COUNTERS, wsl, advise_wsl},
     {CAUSE_JETSON, LAYER_PERMISSION, LOSS_TRACING, jetson, advise_jetson},
     {CAUSE_GVISOR, LAYER_PERMISSION, LOSS_COUNTERS, gvisor,

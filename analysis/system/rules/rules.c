@@ -1,9 +1,9 @@
 #include "analysis/system/rules/rules.h"
 
-static const struct rule *const tables[] = {device_rules, cupti_rules, permission_rules,
-                                            command_rules};
+static const struct host_rule *const tables[] = {device_rules, cupti_rules, permission_rules,
+                                                 command_rules};
 
-enum answer finding_add(struct finding *finding, enum answer answer, const char *format, ...)
+enum answer finding_add(struct host_finding *finding, enum answer answer, const char *format, ...)
 {
     struct arena scratch = {0};
     va_list arguments;
@@ -18,7 +18,7 @@ enum answer finding_add(struct finding *finding, enum answer answer, const char 
     return answer;
 }
 
-void finding_free(struct finding *finding)
+void finding_free(struct host_finding *finding)
 {
     text_free(&finding->evidence);
     text_free(&finding->fix);
@@ -32,9 +32,9 @@ const char *fact_or(const struct facts *facts, const char *key, const char *othe
     return value ? value : otherwise;
 }
 
-static enum answer ask(const struct rule *rule, const struct facts *facts)
+static enum answer ask(const struct host_rule *rule, const struct facts *facts)
 {
-    struct finding finding = {0};
+    struct host_finding finding = {0};
     enum answer answer = rule->test ? rule->test(facts, &finding) : ANSWER_NO;
 
     finding_free(&finding);
@@ -42,10 +42,10 @@ static enum answer ask(const struct rule *rule, const struct facts *facts)
 }
 
 /* Replaces `best` with the first of the table's rules that is surer. */
-static void improve(struct match *best, const struct rule *table, const struct facts *facts,
+static void improve(struct match *best, const struct host_rule *table, const struct facts *facts,
                     unsigned layers, enum cause cause)
 {
-    for (const struct rule *rule = table; rule->cause && best->answer != ANSWER_YES; rule++) {
+    for (const struct host_rule *rule = table; rule->cause && best->answer != ANSWER_YES; rule++) {
         if (!(layers & LAYER_BIT(rule->layer)) && rule->cause != cause)
             continue;
         enum answer answer = ask(rule, facts);
@@ -64,7 +64,7 @@ struct match rules_match(const struct facts *facts, unsigned layers)
     return best;
 }
 
-const struct rule *rules_find(const struct facts *facts, enum cause cause)
+const struct host_rule *rules_find(const struct facts *facts, enum cause cause)
 {
     struct match best = {0};
 
@@ -73,7 +73,7 @@ const struct rule *rules_find(const struct facts *facts, enum cause cause)
     return best.rule;
 }
 
-enum loss rules_loss(const struct facts *facts, const struct rule *rule)
+enum loss rules_loss(const struct facts *facts, const struct host_rule *rule)
 {
     if (facts_equal(facts, "probe.counters", "ok"))
         return facts_equal(facts, "probe.dram", "absent") && rule->loss == LOSS_DRAM ? LOSS_DRAM

@@ -22,7 +22,7 @@ struct counter_config {
     CUpti_Profiler_DeviceSupported_Params support;
 };
 
-/* Needs no GPU. Fails unless the counters fit in one pass. Free the config either way. */
+/* Needs no GPU. Fails unless the counters fit in one pass. A config lives for good. */
 bool counter_config_for_chip(struct counter_config *config, const char *chip,
                              struct attempt *attempt);
 

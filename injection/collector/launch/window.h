@@ -1,4 +1,5 @@
-/* What the user asked to be recorded: --delay, --duration, cuProfilerStart and Stop. Thread-safe.
+/*
+ * What the user asked to be recorded: --delay, --duration, cuProfilerStart and Stop. Thread-safe.
  */
 #pragma once
 

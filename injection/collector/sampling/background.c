@@ -19,7 +19,7 @@
 #define MOST_WAITING_BYTES (16 * MIB)
 #define PROGRESS_PERIOD_NS SECOND_NS
 
-struct entry {
+struct queued_job {
     struct background_job job;
     struct shadow *shadow; /* once it has run, unless memory ran out */
     unsigned runners;      /* two, where the ending has not waited for the background thread */
@@ -30,7 +30,7 @@ static struct {
     pthread_mutex_t lock;
     pthread_cond_t has_work;
     bool has_thread;
-    ARRAY(struct entry *) entries;
+    ARRAY(struct queued_job *) queued;
     uint64_t spent_instructions;
     /* How many jobs have been started, by the number of a target and of its name's first. */
     uint16_t of_target[1 + TARGET_LIMIT], of_kernel[1 + TARGET_LIMIT];
@@ -63,20 +63,20 @@ static bool goes_before(const struct target *a, const struct target *b)
            b->gpu_ns / (1 + queue.of_target[b->number]);
 }
 
-static bool was_launched(const struct entry *entry)
+static bool was_launched(const struct queued_job *queued)
 {
-    return !entry->job.is_node || entry->job.class->ran_in_graph;
+    return !queued->job.is_node || queued->job.class->ran_in_graph;
 }
 
 /* NULL if there is none. */
-static struct entry *take_next(unsigned most_runners)
+static struct queued_job *take_next(unsigned most_runners)
 {
-    struct entry *best = NULL;
+    struct queued_job *best = NULL;
 
-    array_each (entry, &queue.entries)
-        if (!(*entry)->has_run && (*entry)->runners <= most_runners && was_launched(*entry) &&
-            (!best || goes_before((*entry)->job.target, best->job.target)))
-            best = *entry;
+    array_each (queued, &queue.queued)
+        if (!(*queued)->has_run && (*queued)->runners <= most_runners && was_launched(*queued) &&
+            (!best || goes_before((*queued)->job.target, best->job.target)))
+            best = *queued;
     return best;
 }
 
@@ -87,28 +87,29 @@ static bool is_affordable(const struct target *target)
 }
 
 /* Drops the lock meanwhile. */
-static void run(struct entry *entry, struct code_cache *cache, int64_t deadline_ns)
+static void run(struct queued_job *queued, struct code_cache *cache, int64_t deadline_ns)
 {
-    const struct target *target = entry->job.target;
+    const struct target *target = queued->job.target;
     bool may_run = is_affordable(target);
 
     queue.of_target[target->number]++;
     queue.of_kernel[target->first_namesake] = 1;
-    entry->runners++;
+    queued->runners++;
     pthread_mutex_unlock(&queue.lock);
 
-    struct shadow *shadow =
-        may_run ? shadow_simulate_later(entry->job.snapshot, cache, entry->job.if_data, deadline_ns)
-                : shadow_failed(CAUSE_SHADOW_RUN_BUDGET);
+    struct shadow *shadow = may_run
+                                ? shadow_simulate_later(queued->job.snapshot, cache,
+                                                        queued->job.cause_without_data, deadline_ns)
+                                : shadow_failed(CAUSE_SHADOW_RUN_BUDGET);
 
     pthread_mutex_lock(&queue.lock);
-    entry->runners--;
+    queued->runners--;
     queue.spent_instructions += shadow ? shadow->cost : 0;
-    if (entry->has_run)
+    if (queued->has_run)
         shadow_free(shadow);
     else
-        entry->shadow = shadow;
-    entry->has_run = true;
+        queued->shadow = shadow;
+    queued->has_run = true;
 }
 
 static void *serve(void *unused)
@@ -118,10 +119,10 @@ static void *serve(void *unused)
     setpriority(PRIO_PROCESS, syscall(SYS_gettid), LOWEST_PRIORITY);
     pthread_mutex_lock(&queue.lock);
     for (;;) {
-        struct entry *entry = take_next(0);
+        struct queued_job *queued = take_next(0);
 
-        if (entry)
-            run(entry, &cache, 0);
+        if (queued)
+            run(queued, &cache, 0);
         else
             pthread_cond_wait(&queue.has_work, &queue.lock);
     }
@@ -132,22 +133,22 @@ static void *serve(void *unused)
 
 static struct {
     pthread_mutex_t lock;
-    ARRAY(struct entry *) entries;
+    ARRAY(struct queued_job *) queued;
     uint64_t jobs, bytes; /* here and in the queue */
 } inbox = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 bool background_add(struct background_job job)
 {
-    struct entry *entry = calloc(1, sizeof *entry);
+    struct queued_job *queued = calloc(1, sizeof *queued);
     bool is_first = !job.target->namesake && !job.class->older;
     unsigned part = is_first ? 1 : 2;
 
-    if (entry)
-        entry->job = job;
+    if (queued)
+        queued->job = job;
     pthread_mutex_lock(&inbox.lock);
 
-    bool fits = entry && inbox.jobs < MOST_JOBS / part && inbox.bytes < MOST_WAITING_BYTES / part &&
-                array_push(&inbox.entries, entry);
+    bool fits = queued && inbox.jobs < MOST_JOBS / part &&
+                inbox.bytes < MOST_WAITING_BYTES / part && array_push(&inbox.queued, queued);
 
     if (fits) {
         inbox.jobs++;
@@ -155,7 +156,7 @@ bool background_add(struct background_job job)
     }
     pthread_mutex_unlock(&inbox.lock);
     if (!fits) {
-        free(entry);
+        free(queued);
         snapshot_free(job.snapshot);
     }
     return fits;
@@ -165,42 +166,42 @@ bool background_add(struct background_job job)
 static void empty_inbox(void)
 {
     pthread_mutex_lock(&inbox.lock);
-    if (array_reserve(&queue.entries, inbox.entries.count)) {
-        array_each (entry, &inbox.entries)
-            queue.entries.items[queue.entries.count++] = *entry;
-        inbox.entries.count = 0;
+    if (array_reserve(&queue.queued, inbox.queued.count)) {
+        array_each (queued, &inbox.queued)
+            queue.queued.items[queue.queued.count++] = *queued;
+        inbox.queued.count = 0;
     }
     pthread_mutex_unlock(&inbox.lock);
 }
 
 /* ---- Recording ---- */
 
-static void record(const struct entry *entry)
+static void record(const struct queued_job *queued)
 {
-    const struct background_job *job = &entry->job;
-    struct shadow *shadow = entry->shadow;
+    const struct background_job *job = &queued->job;
+    struct shadow *shadow = queued->shadow;
 
-    if (!shadow || (shadow->failure && !job->if_data))
+    if (!shadow || (shadow->failure && !job->cause_without_data))
         return;
     /* Lower bounds would spoil a mean of whole figures. */
     if (shadow->lacks_data && job->target->was_held)
         return;
     if (shadow->failure == CAUSE_SHADOW_NEEDS_DATA)
-        shadow->failure = job->if_data;
+        shadow->failure = job->cause_without_data;
     else if (shadow->failure == CAUSE_SHADOW_TIMED_OUT && !job->snapshot->failure)
         shadow->failure = CAUSE_SAMPLING_BUDGET;
     simulated_record(job->target, job->class, job->ordinal, shadow);
 }
 
-static void entry_free(struct entry *entry)
+static void queued_free(struct queued_job *queued)
 {
     pthread_mutex_lock(&inbox.lock);
     inbox.jobs--;
-    inbox.bytes -= bytes_of(&entry->job);
+    inbox.bytes -= bytes_of(&queued->job);
     pthread_mutex_unlock(&inbox.lock);
-    snapshot_free(entry->job.snapshot);
-    shadow_free(entry->shadow);
-    free(entry);
+    snapshot_free(queued->job.snapshot);
+    shadow_free(queued->shadow);
+    free(queued);
 }
 
 /* With the lock held. */
@@ -208,18 +209,18 @@ static void record_finished(void)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < queue.entries.count; i++) {
-        struct entry *entry = queue.entries.items[i];
+    for (size_t i = 0; i < queue.queued.count; i++) {
+        struct queued_job *queued = queue.queued.items[i];
 
-        if (entry->has_run && !entry->is_recorded)
-            record(entry);
-        entry->is_recorded = entry->has_run;
-        if (entry->has_run && !entry->runners)
-            entry_free(entry);
+        if (queued->has_run && !queued->is_recorded)
+            record(queued);
+        queued->is_recorded = queued->has_run;
+        if (queued->has_run && !queued->runners)
+            queued_free(queued);
         else
-            queue.entries.items[kept++] = entry;
+            queue.queued.items[kept++] = queued;
     }
-    queue.entries.count = kept;
+    queue.queued.count = kept;
 }
 
 /* With the lock held. */
@@ -228,7 +229,7 @@ static void wake_thread(void)
     pthread_t thread;
 
     empty_inbox();
-    if (queue.entries.count == 0)
+    if (queue.queued.count == 0)
         return;
     if (!queue.has_thread &&
         (queue.has_thread = thread_start(&thread, "warpstat-shadow", serve, NULL)))
@@ -248,18 +249,18 @@ static size_t count_left(void)
 {
     size_t count = 0;
 
-    array_each (entry, &queue.entries)
-        count += !(*entry)->has_run && was_launched(*entry);
+    array_each (queued, &queue.queued)
+        count += !(*queued)->has_run && was_launched(*queued);
     return count;
 }
 
 static void give_up_on_the_rest(void)
 {
-    array_each (entry, &queue.entries) {
-        if (!(*entry)->has_run && was_launched(*entry)) {
-            (*entry)->shadow =
-                shadow_failed((*entry)->job.snapshot->failure ?: CAUSE_SAMPLING_BUDGET);
-            (*entry)->has_run = true;
+    array_each (queued, &queue.queued) {
+        if (!(*queued)->has_run && was_launched(*queued)) {
+            (*queued)->shadow =
+                shadow_failed((*queued)->job.snapshot->failure ?: CAUSE_SAMPLING_BUDGET);
+            (*queued)->has_run = true;
         }
     }
 }
@@ -269,18 +270,18 @@ void background_finish(void)
     static struct code_cache cache;
     int64_t now_ns = clock_monotonic_ns(), progress_ns = now_ns + PROGRESS_PERIOD_NS;
     int64_t deadline_ns = policy_has_budget() ? now_ns + policy_budget_ns() : 0;
-    struct entry *entry;
+    struct queued_job *queued;
 
     pthread_mutex_lock(&queue.lock);
     wake_thread();
-    while ((!deadline_ns || now_ns < deadline_ns) && (entry = take_next(0) ?: take_next(1))) {
+    while ((!deadline_ns || now_ns < deadline_ns) && (queued = take_next(0) ?: take_next(1))) {
         if (now_ns >= progress_ns && !recorder_settings()->quiet) {
             dprintf(STDERR_FILENO, "warpstat: simulating the last launches: %zu left\n",
                     count_left());
             progress_ns = now_ns + PROGRESS_PERIOD_NS;
         }
         recorder_prolong_ending();
-        run(entry, &cache, deadline_ns);
+        run(queued, &cache, deadline_ns);
         record_finished();
         now_ns = clock_monotonic_ns();
     }

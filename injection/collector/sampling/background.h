@@ -12,8 +12,9 @@ struct background_job {
     struct launch_class *class;
     uint64_t ordinal;
     struct snapshot *snapshot;
-    bool is_node;       /* of a graph, which may never be launched */
-    enum cause if_data; /* what to record if it needs device memory; CAUSE_NONE for nothing */
+    bool is_node; /* of a graph, which may never be launched */
+    enum cause
+        cause_without_data; /* what to record if it needs device memory; CAUSE_NONE for nothing */
 };
 
 /* Takes the snapshot over. False if too much is waiting already. Thread-safe. */

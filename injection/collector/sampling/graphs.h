@@ -26,7 +26,8 @@ void graphs_add_child(const void *graph, const void *child);
 /* For a change to which the graph's nodes are handed, and which is not followed. */
 void graphs_lose_track(const void *graph);
 
-/* Gives `graph` the nodes of `from` in place of its own. Only an instance answers to their handles.
+/*
+ * Gives `graph` the nodes of `from` in place of its own. Only an instance answers to their handles.
  */
 void graphs_copy(const void *graph, const void *from, bool is_instance);
 void graphs_forget(const void *graph);

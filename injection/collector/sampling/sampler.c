@@ -165,7 +165,7 @@ enum cause sampler_begin(struct sampled_launch *sample, const struct launch_call
         cause = take_aside(sample, call, cause);
     if (!sample->shadow && sample->choice.needs_simulation) {
         sample->snapshot = snapshot_take(call, target->device, target->outline);
-        sample->if_data = sample->counted ? CAUSE_NONE : why_no_data(sample);
+        sample->cause_without_data = sample->counted ? CAUSE_NONE : why_no_data(sample);
     }
     if (!sample->counted) {
         dram_activity_watch(target->device);
@@ -276,7 +276,8 @@ void sampler_end(struct sampled_launch *sample, bool launched)
     }
     if (launched)
         simulate_later((struct background_job){sample->target, class, sample->ordinal,
-                                               sample->snapshot, .if_data = sample->if_data});
+                                               sample->snapshot,
+                                               .cause_without_data = sample->cause_without_data});
     else
         snapshot_free(sample->snapshot);
     shadow_free(sample->shadow);
@@ -303,6 +304,7 @@ struct graph_node sampler_note_node(struct target *launched, const struct launch
     if (choice.class && choice.needs_simulation)
         simulate_later((struct background_job){
             target, choice.class, ordinal, snapshot_take(call, target->device, outline),
-            .is_node = true, .if_data = was_counted ? CAUSE_NONE : CAUSE_SHADOW_NEEDS_DATA});
+            .is_node = true,
+            .cause_without_data = was_counted ? CAUSE_NONE : CAUSE_SHADOW_NEEDS_DATA});
     return (struct graph_node){target, choice.class};
 }

@@ -19,9 +19,9 @@ struct sampled_launch {
     int64_t start_ns, end_ns; /* since 1970: no other launch was made on the device in between */
     int64_t began_ns;
     uint32_t stream_id;
-    struct shadow *shadow;     /* if it was simulated while held */
-    struct snapshot *snapshot; /* if it may be simulated later */
-    enum cause if_data;        /* as in struct background_job */
+    struct shadow *shadow;         /* if it was simulated while held */
+    struct snapshot *snapshot;     /* if it may be simulated later */
+    enum cause cause_without_data; /* as in struct background_job */
 };
 
 /* Gives the target its outline. Hold no lock that a callback takes. */

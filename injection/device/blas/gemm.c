@@ -79,7 +79,8 @@ static void run(void *argument)
     release(job);
 }
 
-/* The job runs at once, unless its stream is being captured or stands behind a kernel that waits.
+/*
+ * The job runs at once, unless its stream is being captured or stands behind a kernel that waits.
  */
 static enum status submit(CUstream stream, const struct job *planned)
 {

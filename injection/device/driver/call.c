@@ -62,7 +62,7 @@ CUresult call_end(struct call *call, CUresult result)
     if (call->locked)
         driver_unlock();
     if (!forked)
-        SHOW(call_ends, &call->told, result);
+        NOTIFY_OBSERVER(call_ends, &call->told, result);
     errno = call->saved_errno;
     return result;
 }
@@ -75,7 +75,7 @@ CUresult driver_trouble(CUresult result, enum cause cause, const char *format, .
     va_start(arguments, format);
     vsnprintf(detail.message, sizeof detail.message, format, arguments);
     va_end(arguments);
-    TELL(trouble, cause, detail.message);
+    NOTIFY_OWNER(trouble, cause, detail.message);
     return result;
 }
 
@@ -121,7 +121,7 @@ static CUresult initialize(void)
 
 static CUresult switch_profiler(bool on)
 {
-    TELL(profiler_switched, on);
+    NOTIFY_OWNER(profiler_switched, on);
     return CUDA_SUCCESS;
 }
 

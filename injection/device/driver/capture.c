@@ -3,9 +3,9 @@
 
 static unsigned open_captures;
 
-CUresult capture_spoil(CUstream stream, CUresult result)
+CUresult capture_invalidate(CUstream stream, CUresult result)
 {
-    stream->capture->spoilt = true;
+    stream->capture->is_invalidated = true;
     return result;
 }
 
@@ -13,13 +13,13 @@ CUresult capture_add(CUstream stream, const struct work *work)
 {
     CUgraphNode node;
 
-    if (stream->capture->spoilt)
+    if (stream->capture->is_invalidated)
         return CUDA_ERROR_STREAM_CAPTURE_INVALIDATED;
 
     CUresult result =
         graph_add(&node, stream->capture, stream->last.items, stream->last.count, work);
     if (result != CUDA_SUCCESS)
-        return capture_spoil(stream, result);
+        return capture_invalidate(stream, result);
     stream->last.count = 0;
     return node_list_add(&stream->last, &node, 1);
 }
@@ -29,19 +29,19 @@ CUresult capture_join(CUstream stream, CUgraph graph, const node_list *nodes)
     if (stream == stream->object.context->legacy_stream)
         return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
     if (stream->capture && stream->capture != graph)
-        return capture_spoil(stream, CUDA_ERROR_STREAM_CAPTURE_MERGE);
+        return capture_invalidate(stream, CUDA_ERROR_STREAM_CAPTURE_MERGE);
     stream->capture = graph;
     return node_list_add(&stream->last, nodes->items, nodes->count);
 }
 
-/* Spoils the context's captures, but for those of streams with any of the `exempt` flags. */
+/* Invalidates the context's captures, but for those of streams with any of the `exempt` flags. */
 static CUresult forbid(CUcontext context, unsigned exempt, CUresult failure)
 {
     CUresult result = CUDA_SUCCESS;
 
     for (CUstream stream = NULL; open_captures && (stream = object_next(&stream_kind, stream));)
         if (stream->capture && stream->object.context == context && !(stream->flags & exempt))
-            result = capture_spoil(stream, failure);
+            result = capture_invalidate(stream, failure);
     return result;
 }
 
@@ -97,9 +97,10 @@ CUresult capture_end(CUstream origin, CUgraph *handle)
     if (!graph)
         return CUDA_ERROR_ILLEGAL_STATE;
     if (graph->origin != origin)
-        return capture_spoil(origin, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
+        return capture_invalidate(origin, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED);
 
-    CUresult result = graph->spoilt ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : check_joined(graph);
+    CUresult result =
+        graph->is_invalidated ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : check_joined(graph);
     for (CUstream stream = NULL; (stream = object_next(&stream_kind, stream));) {
         if (stream->capture == graph) {
             stream->capture = NULL;
@@ -124,7 +125,7 @@ static CUresult get_info(CUstream stream, CUstreamCaptureStatus *status, cuuint6
         return result ?: PUT(status, CU_STREAM_CAPTURE_STATUS_NONE);
     return PUT_IF_ASKED(id, stream->capture->object.id) ?: PUT_IF_ASKED(graph, stream->capture)
         ?: PUT_IF_ASKED(last, stream->last.items) ?: PUT_IF_ASKED(count, stream->last.count)
-        ?: PUT(status, stream->capture->spoilt ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+        ?: PUT(status, stream->capture->is_invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
                                                : CU_STREAM_CAPTURE_STATUS_ACTIVE);
 }
 

@@ -1,4 +1,5 @@
-/* Device code: modules and their functions in a context, libraries and their kernels outside any.
+/*
+ * Device code: modules and their functions in a context, libraries and their kernels outside any.
  */
 #pragma once
 

@@ -46,7 +46,7 @@ static void activate(CUcontext context)
     memcpy(context->limits, default_limits, sizeof default_limits);
 
     struct driver_place place = context_place(context);
-    SHOW(context_created, &place);
+    NOTIFY_OBSERVER(context_created, &place);
 }
 
 static CUresult deactivate(CUcontext context)
@@ -57,7 +57,7 @@ static CUresult deactivate(CUcontext context)
     struct driver_place place = context_place(context);
     backlog_clear_context(context);
     driver_unlock();
-    SHOW(context_ending, &place);
+    NOTIFY_OBSERVER(context_ending, &place);
     driver_lock();
 
     context_flush_output(context);

@@ -54,11 +54,12 @@ CUresult driver_trouble(CUresult result, enum cause cause, const char *format, .
     PRINTF_LIKE(3, 4);
 
 /* Calls one of the owner's hooks, if it has that one. */
-#define TELL(hook, ...) (driver_owner.hook ? (void)driver_owner.hook(__VA_ARGS__) : (void)0)
+#define NOTIFY_OWNER(hook, ...) (driver_owner.hook ? (void)driver_owner.hook(__VA_ARGS__) : (void)0)
 
 /* The same for the observer, if there is one. */
 #define IS_OBSERVED(hook) (driver_owner.observer && driver_owner.observer->hook)
-#define SHOW(hook, ...) (IS_OBSERVED(hook) ? driver_owner.observer->hook(__VA_ARGS__) : (void)0)
+#define NOTIFY_OBSERVER(hook, ...) \
+    (IS_OBSERVED(hook) ? driver_owner.observer->hook(__VA_ARGS__) : (void)0)
 
 extern struct driver_settings driver_settings;
 

@@ -20,7 +20,7 @@ struct CUgraph_st {
     node_list order; /* in a copy made to be run: each node after those that it follows */
     /* While it is being captured. */
     CUstream origin;
-    bool spoilt;
+    bool is_invalidated;
 };
 
 extern struct object_kind graph_kind, node_kind;

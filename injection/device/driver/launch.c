@@ -109,7 +109,7 @@ static void simulate(const struct kernel_work *work, struct kernel_run *running)
                 .blocks_per_sm,
         .threads = driver_settings.threads,
         .sample_blocks = driver_settings.sample_blocks,
-        .tests_layouts = driver_owner.wants_layouts && driver_owner.wants_layouts(&running->launch),
+        .tries_layouts = driver_owner.wants_layouts && driver_owner.wants_layouts(&running->launch),
         .may_pause = driver_owner.kernel_paused != NULL,
         .cancel = &running->cancel,
         .print = print,
@@ -184,7 +184,7 @@ static CUresult conclude(const struct driver_launch *launch, const struct sim_re
     struct ending ending = ending_of(result->outcome);
     CUcontext context = launch->place.context;
 
-    TELL(kernel_ended, launch, result, ending.cause);
+    NOTIFY_OWNER(kernel_ended, launch, result, ending.cause);
     if (ending.error == CUDA_SUCCESS)
         return CUDA_SUCCESS;
     context_flush_output(context);
@@ -200,7 +200,7 @@ static CUresult conclude(const struct driver_launch *launch, const struct sim_re
 
 static CUresult refuse(const struct driver_launch *launch, enum cause cause, const char *reason)
 {
-    TELL(kernel_ended, launch, NULL, cause);
+    NOTIFY_OWNER(kernel_ended, launch, NULL, cause);
     explain(launch, (struct ending){code_error(cause), cause}, reason);
     return code_error(cause);
 }
@@ -246,7 +246,7 @@ static CUresult start_grid(const struct kernel_work *work, struct kernel_run *ru
         .owners_data = &running->owners_data,
     };
     if (driver_owner.kernel_begins && !driver_owner.kernel_begins(&running->launch)) {
-        TELL(kernel_ended, &running->launch, NULL, CAUSE_NONE);
+        NOTIFY_OWNER(kernel_ended, &running->launch, NULL, CAUSE_NONE);
         return CUDA_SUCCESS;
     }
 
@@ -268,7 +268,8 @@ static CUresult start_grid(const struct kernel_work *work, struct kernel_run *ru
     return pause_or_end_grid(running);
 }
 
-/* Moves new children to the stack of those that wait, so that the first is on top, and tails last.
+/*
+ * Moves new children to the stack of those that wait, so that the first is on top, and tails last.
  */
 static CUresult stack_children(child_list *waiting, child_list *born)
 {
@@ -289,7 +290,8 @@ static void free_children(child_list *children)
     array_free(children);
 }
 
-/* Goes on after a grid gave `result`. Frees the run, and clears `*run`, unless a grid has paused.
+/*
+ * Goes on after a grid gave `result`. Frees the run, and clears `*run`, unless a grid has paused.
  */
 static CUresult run_children(struct kernel_run **run, CUresult result)
 {

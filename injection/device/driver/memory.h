@@ -16,7 +16,10 @@ struct allocation {
     CUmemoryPool pool;
 };
 
-/* Zeroed. It ends with `owner`, or only by object_destroy if that is NULL. NULL without memory. */
+/*
+ * Zeroed. It ends with `owner`, or only by object_destroy if that is NULL. NULL when memory runs
+ * out.
+ */
 struct allocation *allocation_create(enum driver_memory kind, size_t bytes, CUcontext owner);
 /* The one that holds the address, or NULL. */
 struct allocation *allocation_find(CUdeviceptr address);

@@ -14,7 +14,7 @@ static void release_module(void *object)
 
     backlog_clear_context(place.context);
     context_flush_output(place.context);
-    SHOW(module_unloading, &place, module->object.id, module->code);
+    NOTIFY_OBSERVER(module_unloading, &place, module->object.id, module->code);
     for (size_t i = 0; module->library && i < module->library->modules.count; i++)
         if (module->library->modules.items[i] == module)
             module->library->modules.items[i] =
@@ -97,7 +97,7 @@ CUresult module_load(CUmodule *handle, struct simulated_module *code, CUlibrary 
     *handle = module;
 
     struct driver_place place = context_place(context_current());
-    SHOW(module_loaded, &place, module->object.id, code);
+    NOTIFY_OBSERVER(module_loaded, &place, module->object.id, code);
     return CUDA_SUCCESS;
 }
 

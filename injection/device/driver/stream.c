@@ -168,7 +168,7 @@ static CUresult synchronize(CUstream stream)
     CUcontext context = stream->object.context;
 
     if (stream->capture)
-        return capture_spoil(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        return capture_invalidate(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     /* Unlike the legacy stream, another waits for implied work only through work of its own. */
     return (is_legacy(stream) ? stream_wait(stream) : backlog_wait(stream->newest))
                ?: context_synchronize(context);
@@ -200,7 +200,7 @@ static CUresult destroy(CUstream stream)
 static CUresult call_back(CUstream handle, CUstream stream, CUstreamCallback callback, void *data)
 {
     if (stream->capture)
-        return capture_spoil(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
+        return capture_invalidate(stream, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
     return stream_submit(stream,
                          &(struct work){WORK_CALLBACK, .callback = {callback, handle, data}});
 }

@@ -79,7 +79,7 @@ CUresult copy_run(const CUDA_MEMCPY3D *copy, const struct driver_place *place)
 
     struct driver_transfer transfer = {*place, false, from.kind, to.kind,
                                        extent.width * extent.height * extent.depth};
-    TELL(transferred, &transfer);
+    NOTIFY_OWNER(transferred, &transfer);
     return CUDA_SUCCESS;
 }
 
@@ -113,7 +113,7 @@ CUresult fill_run(const CUDA_MEMSET_NODE_PARAMS *fill, const struct driver_place
 
     struct driver_transfer transfer = {*place, true, to.kind, to.kind,
                                        extent.width * extent.height};
-    TELL(transferred, &transfer);
+    NOTIFY_OWNER(transferred, &transfer);
     return CUDA_SUCCESS;
 }
 

@@ -28,7 +28,10 @@ static bool add_named(struct module_variables *variables, const struct sim_varia
     return entry && entry->pointer;
 }
 
-/* Sets `*fresh` unless another context's module has given it its first value. 0 without memory. */
+/*
+ * Sets `*fresh` unless another context's module has given it its first value. 0 when memory runs
+ * out.
+ */
 static CUdeviceptr allocate(CUmodule module, const struct sim_variable *variable, bool *fresh)
 {
     bool of_library = variable->managed && module->library;
@@ -54,7 +57,7 @@ static CUdeviceptr allocate(CUmodule module, const struct sim_variable *variable
 
 static bool place_for_machine_code(CUmodule module, uint64_t *addresses, bool *fresh)
 {
-    const struct sim_machine_code *code = module->code->description;
+    const struct sim_machine_code *code = module->code->machine_code;
     uint32_t bank = code->bank3;
 
     if (bank != SIM_NO_VARIABLE &&
@@ -69,7 +72,7 @@ static bool place_for_machine_code(CUmodule module, uint64_t *addresses, bool *f
             addresses[i] = allocate(module, &variable->info, &fresh[i]);
         if (!addresses[i] || !add_named(&module->variables, &variable->info, addresses[i]))
             return false;
-        sim_module_place_variable(module->code->machine_code, i, addresses[i]);
+        sim_module_place_variable(module->code->sass_code, i, addresses[i]);
     }
     for (size_t i = 0; i < code->variable_count; i++)
         if (fresh[i])
@@ -85,7 +88,7 @@ static bool place_for_ptx(CUmodule module, uint64_t *addresses, bool *fresh)
         const struct sim_variable *variable = sim_module_variable(code, i);
         /* The compiler numbers its literals afresh for each file and architecture. */
         const struct variable *twin =
-            module->code->machine_code && !machine_code_is_literal(variable->name)
+            module->code->sass_code && !machine_code_is_literal(variable->name)
                 ? find_named(&module->variables, variable->name)
                 : NULL;
 
@@ -127,7 +130,7 @@ CUresult variables_place(CUmodule module)
 
     variables->failed =
         variables->failed ||
-        !place_once(module, module->code->machine_code, &variables->placed_for_machine_code,
+        !place_once(module, module->code->sass_code, &variables->placed_for_machine_code,
                     place_for_machine_code) ||
         !place_once(module, module->code->ptx_code, &variables->placed_for_ptx, place_for_ptx);
     return variables->failed ? CUDA_ERROR_OUT_OF_MEMORY : CUDA_SUCCESS;

@@ -108,10 +108,13 @@ CUresult stream_submit_and_wait(const struct work *work);
 CUresult capture_add(CUstream stream, const struct work *work);
 /* Makes the stream's next node follow these too, drawing it into their capture. */
 CUresult capture_join(CUstream stream, CUgraph graph, const node_list *nodes);
-/* `handle` may be NULL. From any stream but the one that began it, this only spoils the capture. */
+/*
+ * `handle` may be NULL. From any stream but the one that began it, this only invalidates the
+ * capture.
+ */
 CUresult capture_end(CUstream origin, CUgraph *handle);
-/* Spoils the stream's capture, and returns `result`. */
-CUresult capture_spoil(CUstream stream, CUresult result);
-/* Each fails, and spoils the captures in its way, where CUDA forbids that during a capture. */
+/* Invalidates the stream's capture, and returns `result`. */
+CUresult capture_invalidate(CUstream stream, CUresult result);
+/* Each fails, and invalidates the captures in its way, where CUDA forbids that during a capture. */
 CUresult capture_forbid_waiting(CUcontext context);
 CUresult capture_forbid_legacy_work(CUcontext context);

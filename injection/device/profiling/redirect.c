@@ -73,7 +73,8 @@ static bool holds(const struct mapped_file *file, uint64_t offset, uint64_t byte
     return offset <= file->size && bytes <= file->size - offset;
 }
 
-/* The full table, or the dynamic one of a stripped file. Empty unless this file is the loaded one.
+/*
+ * The full table, or the dynamic one of a stripped file. Empty unless this file is the loaded one.
  */
 static struct symbols read_symbols(const struct mapped_file *file,
                                    const struct dl_phdr_info *loaded)

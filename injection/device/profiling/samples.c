@@ -81,7 +81,7 @@ void samples_add(struct samples *samples, const struct sim_result *result, enum 
     if (failure)
         figures_miss_traffic(&sample.figures, failure);
     else
-        simulation_sample(result, executed, CAUSE_SAMPLED_BLOCKS, &sample);
+        simulation_describe(result, executed, CAUSE_SAMPLED_BLOCKS, &sample);
 
     uint64_t hash = hash_figures(&sample.figures);
     for (size_t i = 0; i < samples->kept_count; i++) {

@@ -1,4 +1,5 @@
-/* The comparison for programs: every kernel and every metric, changed or not. See diff.schema.json.
+/*
+ * The comparison for programs: every kernel and every metric, changed or not. See diff.schema.json.
  */
 #include <math.h>
 

@@ -1,4 +1,5 @@
-/* GitHub-flavoured Markdown for a pull request: verdicts and rules, then a table for each kernel.
+/*
+ * GitHub-flavoured Markdown for a pull request: verdicts and rules, then a table for each kernel.
  */
 #include <ctype.h>
 

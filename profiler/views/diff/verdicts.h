@@ -14,8 +14,10 @@ struct verdict_line {
 
 typedef void verdict_writer(struct output *out, const struct verdict_line *line);
 
-/* Calls `write` for the kernels that get a table, unless there is nothing to judge them by.
- * Returns the number of lines. */
+/*
+ * Calls `write` for the kernels that get a table, unless there is nothing to judge them by. Returns
+ * the number of lines.
+ */
 size_t sheet_verdicts(const struct sheet *sheet, struct output *out, verdict_writer *write);
 
 /* "better", "worse" or "no clear change". */

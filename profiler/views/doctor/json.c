@@ -10,7 +10,7 @@ static void write_capabilities(struct json *json, const struct assessment *asses
 {
     json_object(json, "capabilities");
     for (enum capability capability = 0; capability < CAPABILITY_COUNT; capability++) {
-        const struct judgement *judgement = &assessment->capabilities[capability];
+        const struct host_judgement *judgement = &assessment->capabilities[capability];
 
         json_line_object(json, capability_keys[capability]);
         json_string(json, "verdict", verdict_names[judgement->verdict]);

@@ -6,10 +6,10 @@
 #include "profiler/views/doctor/print.h"
 
 const char *const verdict_names[] = {
-    [VERDICT_WORKS] = "works",
-    [VERDICT_SIMULATED] = "works by simulation",
-    [VERDICT_BLOCKED] = "blocked",
-    [VERDICT_UNKNOWN] = "unknown",
+    [HOST_WORKS] = "works",
+    [HOST_SIMULATED] = "works by simulation",
+    [HOST_BLOCKED] = "blocked",
+    [HOST_UNKNOWN] = "unknown",
 };
 
 const char *const presence_names[] = {
@@ -36,13 +36,13 @@ static void finish_table(struct table *table, struct output *out)
 
 static const char *ground_for(const struct assessment *assessment, enum capability capability)
 {
-    const struct judgement *judgement = &assessment->capabilities[capability];
+    const struct host_judgement *judgement = &assessment->capabilities[capability];
 
     if (capability == CAPABILITY_SPILLS)
         return "read from the binary, which needs no GPU";
     if (judgement->cause)
         return cause_table[judgement->cause].id;
-    if (judgement->verdict == VERDICT_UNKNOWN)
+    if (judgement->verdict == HOST_UNKNOWN)
         return "nothing shows whether there is a GPU";
     return assessment->probed ? "confirmed on the GPU" : "predicted from files";
 }
@@ -53,7 +53,7 @@ static void print_verdicts(struct output *out, const struct assessment *assessme
 
     add_columns(&table, 3);
     for (enum capability capability = 0; capability < CAPABILITY_COUNT; capability++) {
-        enum verdict verdict = assessment->capabilities[capability].verdict;
+        enum host_verdict verdict = assessment->capabilities[capability].verdict;
 
         table_add(&table, STYLE_PLAIN, capability_titles[capability]);
         table_add(&table, verdict_styles[verdict], verdict_names[verdict]);
@@ -278,7 +278,7 @@ static void print_problem(struct output *out, const struct facts *facts,
 static bool has_unknown(const struct assessment *assessment)
 {
     for (enum capability capability = 0; capability < CAPABILITY_COUNT; capability++)
-        if (assessment->capabilities[capability].verdict == VERDICT_UNKNOWN)
+        if (assessment->capabilities[capability].verdict == HOST_UNKNOWN)
             return true;
     return false;
 }

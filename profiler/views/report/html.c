@@ -138,7 +138,8 @@ static void write_cost(struct page *page, const struct line_cost *cost)
     json_end_object(json);
 }
 
-/* Writes the costs of one file, each line between a few of its neighbours. Returns the next cost.
+/*
+ * Writes the costs of one file, each line between a few of its neighbours. Returns the next cost.
  */
 static const struct line_cost *write_file(struct page *page, const struct line_cost *cost,
                                           const struct line_cost *end)

@@ -17,7 +17,8 @@ struct layout {
         struct kernel_column items[LAYOUT_MOST_COLUMNS];
         size_t count;
     } columns;
-    /* For each row: its architecture, GPU, module or hash, where its name and shape are not enough.
+    /*
+     * For each row: its architecture, GPU, module or hash, where its name and shape are not enough.
      */
     const char **versions;
     char legend[64]; /* the marks that the cells use */

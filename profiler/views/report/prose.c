@@ -252,7 +252,8 @@ void prose_note(struct text *text, const struct summary *summary, const struct n
     add_sentence(text, diagnosis->explanation);
     if (closed_counters(summary, note->cause, true))
         add_sentence(text, "Figures marked " MARK_SIMULATED " are simulated instead.");
-    /* Many users see this note on every run and cannot act on it, so the rest is left to explain.
+    /*
+     * Many users see this note on every run and cannot act on it, so the rest is left to explain.
      */
     if (!fixer || !closed_counters(summary, note->cause, false)) {
         add_sentence(text, note->detail);

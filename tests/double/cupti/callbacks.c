@@ -112,7 +112,8 @@ void callback_issue(CUpti_CallbackDomain domain, CUpti_CallbackId id, void *data
     poison(data, size);
 }
 
-/* CUPTI has one struct for each call. Those of the other calls that a tool reads begin with words.
+/*
+ * CUPTI has one struct for each call. Those of the other calls that a tool reads begin with words.
  */
 union call_parameters {
     cuLaunchKernel_params launch;

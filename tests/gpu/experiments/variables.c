@@ -1,4 +1,5 @@
-/* Machine code finds its module's variables through constant bank 4, which only the driver fills.
+/*
+ * Machine code finds its module's variables through constant bank 4, which only the driver fills.
  */
 #include "tests/gpu/experiments/experiments.h"
 

@@ -1,4 +1,5 @@
-/* What programs do with the Driver API. The environment's IMAGE is a file with kernels.ptx in it.
+/*
+ * What programs do with the Driver API. The environment's IMAGE is a file with kernels.ptx in it.
  */
 #include <cuda.h>
 

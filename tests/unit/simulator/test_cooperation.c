@@ -1,4 +1,5 @@
-/* Threads that exchange values or wait for each other: in a warp, in a block and across the grid.
+/*
+ * Threads that exchange values or wait for each other: in a warp, in a block and across the grid.
  */
 #include "tests/unit/simulator/rig.h"
 

@@ -122,7 +122,8 @@ static const struct space {
     {"local", "mov.u64 A, stack;", 256, SIM_LOCAL_LOAD},
 };
 
-/* Each warp reads its offsets from a table, through constant memory so that only its access counts.
+/*
+ * Each warp reads its offsets from a table, through constant memory so that only its access counts.
  */
 static struct rig *open_requests(const struct space *space, const struct form *form, bool stores,
                                  bool generic)

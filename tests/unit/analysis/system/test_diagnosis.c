@@ -185,8 +185,8 @@ TEST(the_probe_names_the_ground_of_a_refusal)
         assert_int_equal(assessment.problems.count, 1);
         expect(assessment.problems.items[0], cases[i].answer);
         assert_contains(assessment.problems.items[0].still_works, "Launches, times");
-        assert_int_equal(assessment.capabilities[CAPABILITY_LAUNCHES].verdict, VERDICT_WORKS);
-        assert_int_equal(assessment.capabilities[CAPABILITY_DRAM].verdict, VERDICT_SIMULATED);
+        assert_int_equal(assessment.capabilities[CAPABILITY_LAUNCHES].verdict, HOST_WORKS);
+        assert_int_equal(assessment.capabilities[CAPABILITY_DRAM].verdict, HOST_SIMULATED);
     }
 }
 
@@ -198,7 +198,7 @@ TEST(a_probe_that_counts_overrules_the_files)
                 &assessment);
     assert_int_equal(assessment.problems.count + assessment.notices.count, 0);
     for (enum capability capability = 0; capability < CAPABILITY_COUNT; capability++)
-        assert_int_equal(assessment.capabilities[capability].verdict, VERDICT_WORKS);
+        assert_int_equal(assessment.capabilities[capability].verdict, HOST_WORKS);
 }
 
 TEST(a_chip_without_dram_counters_keeps_the_rest)
@@ -208,8 +208,8 @@ TEST(a_chip_without_dram_counters_keeps_the_rest)
     assess_host(given(OPEN TRACED "probe.counters=ok probe.dram=absent"), &arena, &assessment);
     expect(assessment.problems.items[0],
            (struct answer){"dram-not-counted", WHO_NOBODY, "discrete"});
-    assert_int_equal(assessment.capabilities[CAPABILITY_CONFLICTS].verdict, VERDICT_WORKS);
-    assert_int_equal(assessment.capabilities[CAPABILITY_DRAM].verdict, VERDICT_BLOCKED);
+    assert_int_equal(assessment.capabilities[CAPABILITY_CONFLICTS].verdict, HOST_WORKS);
+    assert_int_equal(assessment.capabilities[CAPABILITY_DRAM].verdict, HOST_BLOCKED);
 
     facts_set(&facts, "probe.device.0.mig", "1");
     assess_host(&facts, &arena, &assessment);

@@ -1,4 +1,5 @@
 #include "simulator/ptx/layout.h"
+#include "tests/unit/simulator/ptx/find.h"
 #include "tests/unit/simulator/ptx/variables.h"
 #include "tests/unit/unit.h"
 
@@ -17,7 +18,7 @@ TEST(places_only_the_shared_variables_that_a_kernel_reaches)
     struct ptx_module *module = ptx_parse(text, strlen(text), NULL);
     struct kernel_layout layout;
 
-    assert_true(layout_kernel(module, ptx_find_function(module, "k"), &layout, NULL));
+    assert_true(layout_kernel(module, find_function(module, "k"), &layout, NULL));
     assert_int_equal(layout.functions.count, 2);
     assert_int_equal(offset_of(module, &layout, "odd"), 0);
     assert_int_equal(offset_of(module, &layout, "far"), 8);

@@ -1,5 +1,6 @@
 #include "base/file.h"
 #include "simulator/ptx/ptx.h"
+#include "tests/unit/simulator/ptx/find.h"
 #include "tests/unit/simulator/ptx/variables.h"
 #include "tests/unit/unit.h"
 
@@ -30,7 +31,7 @@ static int load_sample(void **state __attribute__((unused)))
 
     assert_true(file_read("../../../fuzz/ptx/seeds/grammar.ptx", MIB, &text, NULL));
     sample = parse_bytes(text.data, text.length);
-    kernel = ptx_find_function(sample, "kernel");
+    kernel = find_function(sample, "kernel");
     text_free(&text);
     return 0;
 }
@@ -56,9 +57,9 @@ TEST(reads_heads_and_lays_out_frames)
     assert_int_equal(sample->target, 90);
     assert_int_equal(sample->target_suffix, 'a');
     assert_int_equal(sample->function_count, 3);
-    assert_false(ptx_find_function(sample, "vprintf")->is_defined);
-    assert_false(ptx_find_function(sample, "vprintf")->address_taken);
-    assert_true(ptx_find_function(sample, "twice")->address_taken);
+    assert_false(find_function(sample, "vprintf")->is_defined);
+    assert_false(find_function(sample, "vprintf")->address_taken);
+    assert_true(find_function(sample, "twice")->address_taken);
     assert_int_equal(kernel->parameters[1]->offset, 8); /* .ptr's alignment is the pointee's */
     assert_int_equal(kernel->parameters[2]->offset, 16);
     assert_int_equal(kernel->parameter_bytes, 36);
@@ -178,13 +179,13 @@ TEST(links_translation_units)
              ".weak .func w() { one; } .entry a() { .loc 1 5 0 x f, v, own; } .file 1 \"a.cu\"" HEAD
              ".global .u32 own = 2; .visible .global .u32 v = 3; .weak .func w() { two; }"
              ".visible .func f() { .loc 1 6 0 x own; } .file 1 \"b.cu\"");
-    const struct ptx_instruction *use = ptx_find_function(module, "a")->instructions;
+    const struct ptx_instruction *use = find_function(module, "a")->instructions;
     const struct ptx_instruction *callee = use->operands[0].function->instructions;
 
     assert_int_equal(use->operands[1].variable->initial[0], 3);
     assert_int_equal(use->operands[2].variable->initial[0], 1);
     assert_int_equal(callee->operands[0].variable->initial[0], 2);
-    assert_true(ptx_is(ptx_find_function(module, "w")->instructions, "one"));
+    assert_true(ptx_is(find_function(module, "w")->instructions, "one"));
     assert_string_equal(ptx_file_name(module, use->location->file), "a.cu");
     assert_string_equal(ptx_file_name(module, callee->location->file), "b.cu");
     ptx_free(module);

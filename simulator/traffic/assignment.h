@@ -5,19 +5,19 @@
 
 #define NO_TREND 3
 
-struct role {
+struct representative {
     const struct probe *probe;
     size_t template; /* its own, or that of a probe that did the same work */
 };
 
-struct casting {
+struct assignment {
     const uint32_t *grid;
     struct template templates[MAX_PROBES];
     size_t template_count; /* 0 where no probe kept its accesses */
 
     /* In order along the trend's axis, or else by zone. */
-    struct role roles[MAX_PROBES];
-    size_t role_count;
+    struct representative representatives[MAX_PROBES];
+    size_t representative_count;
     struct {
         size_t first, count;
     } zones[GRID_ZONES];
@@ -28,10 +28,11 @@ struct casting {
     bool is_uneven;         /* work differs between blocks in a way that neither explains */
 };
 
-/* The probes have been arranged. False without memory; free the casting either way. */
-bool casting_make(struct casting *casting, const struct dram_launch *launch,
-                  const probe_list *probes, const struct movement *movement);
-void casting_free(struct casting *casting);
+/* The probes have been arranged. False when memory runs out; free the assignment either way. */
+bool assignment_make(struct assignment *assignment, const struct dram_launch *launch,
+                     const probe_list *probes, const struct movement *movement);
+void assignment_free(struct assignment *assignment);
 
 /* The index of the block's template. There must be one. */
-size_t casting_choose(const struct casting *casting, const uint32_t block[3], uint64_t ordinal);
+size_t assignment_choose(const struct assignment *assignment, const uint32_t block[3],
+                         uint64_t ordinal);
