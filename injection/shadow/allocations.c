@@ -2,10 +2,7 @@
 
 #include <pthread.h>
 #include <search.h>
-#include <stdatomic.h>
 #include <stdlib.h>
-
-#include "base/macros.h"
 
 /* Anything larger is a reserved range, which is mostly empty and costly to keep a map of. */
 #define LARGEST_BYTES (256 * GIB)
@@ -13,9 +10,7 @@
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *tree;
 
-/* By page, modulo the size: whether pinned memory has ever lain there. */
-#define PAGE_BYTES (2 * MIB)
-static atomic_bool was_pinned[1 << 18];
+atomic_bool pinned_pages[COUNT_OF(pinned_pages)];
 
 /* Those that overlap are equal. */
 static int compare(const void *a, const void *b)
@@ -45,9 +40,10 @@ void allocations_add(struct seen_allocation allocation)
     if (!kept)
         return;
     *kept = allocation;
-    for (uint64_t page = allocation.base / PAGE_BYTES;
-         allocation.is_pinned && page * PAGE_BYTES < allocation.base + allocation.bytes; page++)
-        was_pinned[page % COUNT_OF(was_pinned)] = true;
+    for (uint64_t page = allocation.base / PINNED_PAGE_BYTES;
+         allocation.is_pinned && page * PINNED_PAGE_BYTES < allocation.base + allocation.bytes;
+         page++)
+        pinned_pages[page % COUNT_OF(pinned_pages)] = true;
     pthread_mutex_lock(&lock);
     remove_overlapping(kept);
     if (!tsearch(kept, &tree, compare))
@@ -73,14 +69,10 @@ bool allocations_find(uint64_t address, struct seen_allocation *found)
     return node;
 }
 
-static COLD bool is_pinned_now(uint64_t address)
+bool allocations_is_pinned(uint64_t address)
 {
     struct seen_allocation found;
 
-    return allocations_find(address, &found) && found.is_pinned;
-}
-
-bool allocations_is_pinned(uint64_t address)
-{
-    return was_pinned[address / PAGE_BYTES % COUNT_OF(was_pinned)] && is_pinned_now(address);
+    return allocations_may_be_pinned(address) && allocations_find(address, &found) &&
+           found.is_pinned;
 }

@@ -4,8 +4,11 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+
+#include "base/macros.h"
 
 struct seen_allocation {
     uint64_t base, bytes;
@@ -19,5 +22,14 @@ void allocations_remove(uint64_t address);
 /* False if no known allocation holds the address. */
 bool allocations_find(uint64_t address, struct seen_allocation *found);
 
-/* For every pointer of every launch, so it takes a lock only near pinned memory. */
+/* By page, modulo their number: whether pinned memory has ever lain there. */
+#define PINNED_PAGE_BYTES (2 * MIB)
+extern atomic_bool pinned_pages[1 << 18];
+
+/* Takes no lock, so it can be asked of every pointer of every launch. */
+static inline bool allocations_may_be_pinned(uint64_t address)
+{
+    return pinned_pages[address / PINNED_PAGE_BYTES % COUNT_OF(pinned_pages)];
+}
+
 bool allocations_is_pinned(uint64_t address);

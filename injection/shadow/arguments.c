@@ -9,6 +9,7 @@
 #define POINTER_BITS (0xffffff0000000000ULL | (SIM_ALIGNMENT_BYTES - 1))
 /* Each pointer is checked for equality with this many of the first. */
 #define MATCHED_POINTERS 16
+#define GOLDEN_RATIO 0x9e3779b97f4a7c15 /* of 2^64 */
 
 /* NULL unless the call passes one buffer with all the arguments. */
 static COLD const uint8_t *find_buffer(void *const *extra, const struct sim_kernel_info *kernel)
@@ -143,12 +144,13 @@ struct argument_key arguments_plan_key(const struct launch_call *call,
 
 static inline uint64_t mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash + word) * 0x9e3779b97f4a7c15;
+    hash = (hash + word) * GOLDEN_RATIO;
     return hash << 32 | hash >> 32;
 }
 
-uint64_t arguments_hash(const struct launch_call *call, const struct sim_kernel_info *kernel,
-                        const struct argument_key *key)
+static __attribute__((noinline)) uint64_t hash_fully(const struct launch_call *call,
+                                                     const struct sim_kernel_info *kernel,
+                                                     const struct argument_key *key)
 {
     const struct key_field *end = key->fields + key->field_count;
     uint64_t hash = 0, pointers[MATCHED_POINTERS], last_compared = 0;
@@ -171,6 +173,32 @@ uint64_t arguments_hash(const struct launch_call *call, const struct sim_kernel_
             hash = mix(hash, last_compared ? word - last_compared : 0);
             last_compared = word;
         }
+    }
+    return hash;
+}
+
+/* The same, for the usual launch: its pointers are distinct, on the device, and not compared. */
+uint64_t arguments_hash(const struct launch_call *call, const struct sim_kernel_info *kernel,
+                        const struct argument_key *key)
+{
+    const struct key_field *end = key->fields + key->field_count;
+    uint64_t hash = 0, seen_pointers = 0; /* a Bloom filter */
+
+    if (!call->parameters)
+        return hash_fully(call, kernel, key);
+    for (const struct key_field *field = key->fields; field < end; field++) {
+        const uint8_t *argument = call->parameters[field->parameter];
+        uint64_t word = argument ? read_word(argument + field->offset, field->bytes) : 0;
+
+        hash = mix(hash, word & field->mask);
+        if (field->kind == KEY_NUMBER)
+            continue;
+
+        uint64_t bit = 1ULL << (word * GOLDEN_RATIO >> 58);
+
+        if (field->kind != KEY_POINTER || seen_pointers & bit || allocations_may_be_pinned(word))
+            return hash_fully(call, kernel, key);
+        seen_pointers |= bit;
     }
     return hash;
 }

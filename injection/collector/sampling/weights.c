@@ -13,10 +13,10 @@ typedef class_samples change_list;
 struct weighing {
     const struct target *target;
     enum source source;
-    uint64_t nodes, graph_launches;
-    unsigned classes_in_graphs;
-    bool knows_replays; /* the graphs were followed, and the records agree */
-    bool is_picked;     /* by --launch-skip or --launch-count */
+    uint64_t graph_launches, graph_shares;
+    bool follows_graphs; /* no record is of an unknown node */
+    bool is_sure;        /* of how the graphs' launches fall to the classes */
+    bool is_picked;      /* by --launch-skip or --launch-count */
     change_list *changes;
 };
 
@@ -72,37 +72,42 @@ static void share_out(const struct weighing *weighing, struct launch_class *clas
     }
 }
 
-/*
- * Where graphs were not followed, each node is taken to have run equally often. One launch is then
- * left out, which tells a reader that some are not represented.
+/* Replays that await their records still show the proportions. Failing that, nodes count equally.
  */
-static uint64_t guess_replays(const struct weighing *weighing, uint64_t nodes)
+static uint64_t graph_share_of(const struct weighing *weighing, const struct launch_class *class)
 {
-    uint64_t launches =
-        weighing->graph_launches - (weighing->graph_launches && weighing->classes_in_graphs > 1);
+    return weighing->follows_graphs ? class->replays : class->nodes;
+}
 
-    return nodes ? (unsigned __int128)launches * nodes / weighing->nodes : 0;
+/* In doubt, one launch is left out, which tells a reader that some are not represented. */
+static uint64_t graph_launches_of(const struct weighing *weighing, uint64_t share)
+{
+    uint64_t launches = weighing->graph_launches;
+
+    if (!weighing->is_sure && launches > 0)
+        launches--;
+    return share ? (unsigned __int128)launches * share / weighing->graph_shares : 0;
 }
 
 static void weigh_classes(const struct weighing *weighing, bool repeats)
 {
-    bool is_sure = weighing->knows_replays || weighing->classes_in_graphs <= 1;
-    uint64_t nodes = 0, from_later_runs = 0;
+    uint64_t shares = 0, from_later_runs = 0;
 
     for (struct launch_class *class = weighing->target->classes.newest; class;
          class = class->older) {
         uint64_t direct = class->members - class->nodes;
-        uint64_t guessed =
-            guess_replays(weighing, nodes + class->nodes) - guess_replays(weighing, nodes);
-        struct sample_weight total = {
-            .represented = direct + (weighing->knows_replays ? class->replays : guessed)};
+        uint64_t earlier = graph_launches_of(weighing, shares);
 
-        nodes += class->nodes;
+        shares += graph_share_of(weighing, class);
+
+        struct sample_weight total = {.represented =
+                                          direct + graph_launches_of(weighing, shares) - earlier};
+
         if (class->run_length) {
             total.represented += from_later_runs;
             from_later_runs = samples_of(weighing, class)->count ? 0 : total.represented;
         } else if (repeats) {
-            total.identical = is_sure ? total.represented : direct;
+            total.identical = weighing->is_sure ? total.represented : direct;
         }
         share_out(weighing, class, total);
     }
@@ -140,19 +145,19 @@ static void weigh_target(const struct target *target, change_list *changes)
                                 .is_picked = settings->launch_skip || settings->launch_count,
                                 .changes = changes};
 
+    unsigned classes_in_graphs = 0;
+
+    /* A replay is counted before it has a record. */
     graphs_settle();
-
-    /* A replay is counted before it has a record, so any more records are of unknown nodes. */
-    bool any_may_have_run =
-        weighing.graph_launches > (target->has_lost_nodes ? 0 : target->replays);
-
-    weighing.knows_replays = !target->has_lost_nodes && weighing.graph_launches == target->replays;
+    weighing.follows_graphs = !target->has_lost_nodes && weighing.graph_launches <= target->replays;
     for (struct launch_class *class = target->classes.newest; class; class = class->older) {
-        weighing.nodes += class->nodes;
-        weighing.classes_in_graphs += class->nodes > 0;
-        if (weighing.graph_launches && (class->replays || any_may_have_run))
+        weighing.graph_shares += graph_share_of(&weighing, class);
+        classes_in_graphs += class->nodes > 0;
+        if (weighing.graph_launches && graph_share_of(&weighing, class))
             class->ran_in_graph = true;
     }
+    weighing.is_sure = classes_in_graphs <= 1 ||
+                       (weighing.follows_graphs && weighing.graph_launches == target->replays);
     weigh_source(&weighing, SOURCE_SIMULATED);
     weigh_source(&weighing, SOURCE_MEASURED);
 }
