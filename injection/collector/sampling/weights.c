@@ -72,7 +72,8 @@ static void share_out(const struct weighing *weighing, struct launch_class *clas
     }
 }
 
-/* Replays that await their records still show the proportions. Failing that, nodes count equally.
+/*
+ * Replays that await their records still show the proportions. Failing that, nodes count equally.
  */
 static uint64_t graph_share_of(const struct weighing *weighing, const struct launch_class *class)
 {
@@ -86,7 +87,7 @@ static uint64_t graph_launches_of(const struct weighing *weighing, uint64_t shar
 
     if (!weighing->is_sure && launches > 0)
         launches--;
-    return share ? (unsigned __int128)launches * share / weighing->graph_shares : 0;
+    return (unsigned __int128)launches * share / MAX(weighing->graph_shares, 1);
 }
 
 static void weigh_classes(const struct weighing *weighing, bool repeats)
