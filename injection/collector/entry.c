@@ -160,7 +160,7 @@ static void inject(void)
     struct error err;
     int driver_version = 0;
 
-    policy_init(recorder_settings(), job_from_environment().world_size);
+    policy_init(recorder_settings(), job_from_environment());
     collector.subscribed =
         load_libraries(&driver_version, &findings, &attempt, &err) && callbacks_subscribe(&attempt);
     call_mark_clear();

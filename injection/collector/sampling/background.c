@@ -59,6 +59,8 @@ static bool goes_before(const struct target *a, const struct target *b)
 {
     if (urgency_of(a) != urgency_of(b))
         return urgency_of(a) > urgency_of(b);
+    if (policy_is_own(a) != policy_is_own(b))
+        return policy_is_own(a);
     return a->gpu_ns / (1 + queue.of_target[a->number]) >
            b->gpu_ns / (1 + queue.of_target[b->number]);
 }

@@ -16,6 +16,7 @@ static const char *const communication_parts[] = {"nvshmemi_", "_on_stream_kerne
 
 static struct {
     const struct settings *settings;
+    struct job job;
     enum cause refusal, why_never_hold;
     struct pattern filter;
     bool filter_is_malformed; /* then it selects nothing */
@@ -24,14 +25,15 @@ static struct {
     uint64_t matching_launches;
 } policy;
 
-void policy_init(const struct settings *settings, int world_size)
+void policy_init(const struct settings *settings, struct job job)
 {
     bool automatic = settings->counters == COUNTERS_AUTO;
 
     pattern_free(&policy.filter);
     policy.settings = settings;
+    policy.job = job;
     policy.refusal = settings->counters == COUNTERS_OFF ? CAUSE_COUNTERS_OFF : CAUSE_NONE;
-    policy.why_never_hold = automatic && world_size > 1 ? CAUSE_MULTI_RANK : policy.refusal;
+    policy.why_never_hold = automatic && job.world_size > 1 ? CAUSE_MULTI_RANK : policy.refusal;
     policy.filter_is_malformed =
         settings->kernel && !pattern_compile(&policy.filter, settings->kernel, NULL);
     policy.budget_ns =
@@ -48,6 +50,12 @@ enum cause policy_refusal(void)
 enum cause policy_why_never_hold(void)
 {
     return policy.why_never_hold;
+}
+
+bool policy_is_own(const struct target *target)
+{
+    return policy.job.world_size <= 1 ||
+           target->first_namesake % policy.job.world_size == policy.job.rank;
 }
 
 static bool is_communication(const char *mangled_name)

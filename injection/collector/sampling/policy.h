@@ -3,9 +3,10 @@
 
 #include "injection/collector/sampling/targets.h"
 #include "schemas/session/environment.h"
+#include "schemas/session/job.h"
 
 /* Call before the rest. Borrows the settings for good. */
-void policy_init(const struct settings *settings, int world_size);
+void policy_init(const struct settings *settings, struct job job);
 
 /* Why nothing at all is sampled in this process, or CAUSE_NONE. */
 enum cause policy_refusal(void);
@@ -13,6 +14,9 @@ enum cause policy_refusal(void);
 enum cause policy_why_never_hold(void);
 /* Why no kernel of this name is sampled, or CAUSE_NONE. */
 enum cause policy_exclusion(const char *mangled_name);
+
+/* Ranks mostly run the same kernels, so they divide them up. Whether it falls to this rank. */
+bool policy_is_own(const struct target *target);
 
 struct choice {
     struct launch_class *class; /* NULL for a node that is not to be sampled */

@@ -27,7 +27,7 @@ static struct target *keep(const struct target *target)
 static void start(struct settings wanted)
 {
     settings = wanted;
-    policy_init(&settings, 1);
+    policy_init(&settings, (struct job){-1, -1, -1});
 }
 
 static void assert_chooses(struct target *target, int launches, const char *expected,
@@ -111,11 +111,11 @@ TEST(half_the_budget_is_kept_for_new_kernels)
 TEST(on_lifts_the_budget_and_the_rule_for_ranks)
 {
     start((struct settings){.budget_ms = 1});
-    policy_init(&settings, 2);
+    policy_init(&settings, (struct job){.world_size = 2});
     assert_chooses(keep(&(struct target){0}), 1, "", CAUSE_MULTI_RANK);
 
     settings.counters = COUNTERS_ON;
-    policy_init(&settings, 2);
+    policy_init(&settings, (struct job){.world_size = 2});
     policy_charge(3600 * SECOND_NS);
     assert_int_equal(policy_exclusion("kernel"), CAUSE_NONE);
     assert_chooses(keep(&(struct target){0}), 5, "0 3 ", CAUSE_NONE);
@@ -147,6 +147,19 @@ TEST(the_filter_sees_demangled_names)
     assert_int_equal(policy_exclusion("_Z9transposePf"), CAUSE_NOT_SELECTED);
 }
 
+TEST(each_kernel_falls_to_one_rank)
+{
+    for (uint16_t kernel = 1; kernel <= 6; kernel++) {
+        int owners = 0;
+
+        for (int rank = 0; rank < 3; rank++) {
+            policy_init(&settings, (struct job){rank, rank, 3});
+            owners += policy_is_own(&(struct target){.first_namesake = kernel});
+        }
+        assert_int_equal(owners, 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +171,7 @@ int main(void)
         cmocka_unit_test(on_lifts_the_budget_and_the_rule_for_ranks),
         cmocka_unit_test(knows_communication_kernels),
         cmocka_unit_test(the_filter_sees_demangled_names),
+        cmocka_unit_test(each_kernel_falls_to_one_rank),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
