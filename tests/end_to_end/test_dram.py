@@ -123,7 +123,7 @@ class OlderProfiles(harness.Case):
 
         newer = self.dir / "newer.db"
         demo = harness.nvcc_for_double(harness.ROOT / "examples/demo.cu")
-        self.warpstat("run", "--simulate", "-o", newer, demo)
+        self.simulate(demo, flags=["-o", newer])
         rule = ["--fail-on", "dram_read_bytes>+1000%"]
         done = self.warpstat("diff", self.profile, newer, *rule, status=None)
         self.assertNotEqual(done.returncode, 0)
