@@ -137,9 +137,22 @@ struct argument_key arguments_plan_key(const struct launch_call *call,
                 fields[count++] = field;
         }
     }
-    if (fields)
-        mark_compared(fields, count, kernel, needs);
-    return (struct argument_key){fields, count};
+    if (!fields)
+        return (struct argument_key){0};
+
+    struct argument_key key = {fields, count};
+
+    mark_compared(fields, count, kernel, needs);
+    for (uint32_t i = 0; i < count; i++) {
+        struct key_field field = fields[i];
+
+        key.compares_pointers |= field.kind == KEY_COMPARED_POINTER;
+        if (field.kind == KEY_POINTER) {
+            fields[i] = fields[key.plain_pointers];
+            fields[key.plain_pointers++] = field;
+        }
+    }
+    return key;
 }
 
 static inline uint64_t mix(uint64_t hash, uint64_t word)
@@ -181,24 +194,26 @@ static __attribute__((noinline)) uint64_t hash_fully(const struct launch_call *c
 uint64_t arguments_hash(const struct launch_call *call, const struct sim_kernel_info *kernel,
                         const struct argument_key *key)
 {
-    const struct key_field *end = key->fields + key->field_count;
+    const struct key_field *field = key->fields, *numbers = field + key->plain_pointers;
+    uint8_t *const *arguments = (uint8_t *const *)call->parameters;
     uint64_t hash = 0, seen_pointers = 0; /* a Bloom filter */
 
-    if (!call->parameters)
+    if (!arguments || key->compares_pointers)
         return hash_fully(call, kernel, key);
-    for (const struct key_field *field = key->fields; field < end; field++) {
-        const uint8_t *argument = call->parameters[field->parameter];
-        uint64_t word = argument ? read_word(argument + field->offset, field->bytes) : 0;
+    for (; field < numbers && arguments[field->parameter]; field++) {
+        uint64_t word = read_word(arguments[field->parameter] + field->offset, sizeof word);
+        uint64_t with_this = seen_pointers | 1ULL << (word * GOLDEN_RATIO >> 58);
 
-        hash = mix(hash, word & field->mask);
-        if (field->kind == KEY_NUMBER)
-            continue;
-
-        uint64_t bit = 1ULL << (word * GOLDEN_RATIO >> 58);
-
-        if (field->kind != KEY_POINTER || seen_pointers & bit || allocations_may_be_pinned(word))
+        if (with_this == seen_pointers || allocations_may_be_pinned(word))
             return hash_fully(call, kernel, key);
-        seen_pointers |= bit;
+        seen_pointers = with_this;
+        hash = mix(hash, word & field->mask);
+    }
+    for (; field < key->fields + key->field_count; field++) {
+        if (!arguments[field->parameter])
+            return hash_fully(call, kernel, key);
+        hash = mix(hash, read_word(arguments[field->parameter] + field->offset, field->bytes) &
+                             field->mask);
     }
     return hash;
 }

@@ -21,6 +21,8 @@ struct argument_key {
         enum { KEY_NUMBER, KEY_POINTER, KEY_COMPARED_POINTER } kind : 8;
     } * fields;
     uint32_t field_count;
+    uint32_t plain_pointers; /* these come first */
+    bool compares_pointers;
 };
 
 /*

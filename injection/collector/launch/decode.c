@@ -1,15 +1,19 @@
 #include "injection/collector/launch/decode.h"
 
-/*
- * Three unrelated structures spell a launch's shape with the same field names. Fields are set one
- * by one, since GCC would first clear the whole with a `rep stos` that costs more than the rest.
- */
-#define READ_SHAPE(call, from)                                                            \
-    ((call)->shape =                                                                      \
-         (struct launch_shape){{(from)->gridDimX, (from)->gridDimY, (from)->gridDimZ},    \
-                               {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ}, \
-                               (from)->sharedMemBytes},                                   \
-     (call)->stream = (from)->hStream)
+#include <stddef.h>
+#include <string.h>
+
+/* Three unrelated structures hold a launch's shape as we do, under the same field names. */
+#define READ_SHAPE(call, from)                                                                 \
+    do {                                                                                       \
+        _Static_assert(offsetof(__typeof__(*(from)), sharedMemBytes) -                         \
+                               offsetof(__typeof__(*(from)), gridDimX) ==                      \
+                           offsetof(struct launch_shape, dynamic_shared_bytes),                \
+                       "one layout");                                                          \
+        memcpy(&(call)->shape, (const char *)(from) + offsetof(__typeof__(*(from)), gridDimX), \
+               sizeof(struct launch_shape));                                                   \
+        (call)->stream = (from)->hStream;                                                      \
+    } while (0)
 
 /* The parameters of each _ptsz function have the layout of its namesake's. */
 bool decode_launch(CUpti_CallbackId id, const CUpti_CallbackData *data, struct launch_call *call)

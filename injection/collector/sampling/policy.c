@@ -17,6 +17,7 @@ static const char *const communication_parts[] = {"nvshmemi_", "_on_stream_kerne
 static struct {
     const struct settings *settings;
     struct job job;
+    bool has_pick;
     enum cause refusal, why_never_hold;
     struct pattern filter;
     bool filter_is_malformed; /* then it selects nothing */
@@ -32,6 +33,7 @@ void policy_init(const struct settings *settings, struct job job)
     pattern_free(&policy.filter);
     policy.settings = settings;
     policy.job = job;
+    policy.has_pick = settings->launch_skip || settings->launch_count;
     policy.refusal = settings->counters == COUNTERS_OFF ? CAUSE_COUNTERS_OFF : CAUSE_NONE;
     policy.why_never_hold = automatic && job.world_size > 1 ? CAUSE_MULTI_RANK : policy.refusal;
     policy.filter_is_malformed =
@@ -127,9 +129,10 @@ struct launch_class *policy_count(struct target *target, uint64_t key, enum caus
     *cause = target->exclusion;
     if (*cause)
         return NULL;
-    *cause = is_selected() ? CAUSE_NONE : CAUSE_NOT_SELECTED;
+    if (policy.has_pick && !is_selected())
+        *cause = CAUSE_NOT_SELECTED;
 
-    bool is_picked = !*cause && policy.settings->launch_count;
+    bool is_picked = policy.has_pick && !*cause && policy.settings->launch_count;
     struct launch_class *class =
         classes_find(&target->classes, key, is_picked ? PICKED_CLASS_LIMIT : CLASS_LIMIT);
 

@@ -22,29 +22,32 @@ static struct {
     struct map newest_by_name;
 } table = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-/* Both read the shape a field at a time: a wider load would wait for the stores just made. */
-static uint32_t first_slot(const struct launch_call *call)
+/* A shape's grid and block, as three words. */
+static inline uint64_t extent_word(const struct launch_shape *shape, unsigned index)
 {
-    const struct launch_shape *shape = &call->shape;
-    uint64_t hash = (uintptr_t)call->function + shape->dynamic_shared_bytes;
+    uint64_t word;
 
-#pragma GCC unroll 3
-    for (int i = 0; i < 3; i++)
-        hash = (hash << 23 | hash >> 41) + shape->grid[i] + ((uint64_t)shape->block[i] << 12);
-    hash += (uintptr_t)call->context;
-    hash ^= hash >> 32;
-    return (hash * 0x9e3779b97f4a7c15) >> (64 - SLOT_BITS);
+    memcpy(&word, (const char *)shape + index * sizeof word, sizeof word);
+    return word;
 }
 
-static bool matches(const struct target *target, const struct launch_call *call)
+static inline uint32_t first_slot(const struct launch_call *call)
 {
-    const struct launch_shape *known = &target->shape, *shape = &call->shape;
-    uint32_t differences = known->dynamic_shared_bytes ^ shape->dynamic_shared_bytes;
+    const struct launch_shape *shape = &call->shape;
+    uint64_t handles = (uintptr_t)call->function + (uintptr_t)call->context;
 
-#pragma GCC unroll 3
-    for (int i = 0; i < 3; i++)
-        differences |= (known->grid[i] ^ shape->grid[i]) | (known->block[i] ^ shape->block[i]);
-    return !differences && target->function == call->function && target->context == call->context;
+    /* The products do not wait for each other. */
+    return (extent_word(shape, 0) * 0x9e3779b97f4a7c15 +
+            extent_word(shape, 1) * 0xbf58476d1ce4e5b9 +
+            extent_word(shape, 2) * 0x94d049bb133111eb +
+            (handles + ((uint64_t)shape->dynamic_shared_bytes << 24)) * 0xd6e8feb86659fd93) >>
+           (64 - SLOT_BITS);
+}
+
+static inline bool matches(const struct target *target, const struct launch_call *call)
+{
+    return target->function == call->function && target->context == call->context &&
+           memcmp(&target->shape, &call->shape, sizeof call->shape) == 0;
 }
 
 /* The slot that holds the call's target, or the free one where it belongs. */
